@@ -78,11 +78,12 @@ def run_study(
         raise InputError("Give a number of workers, 1 or more, or else a scheduler; not both.")
     run = _Run(study.grids, data, Journal(journal), progress)
     if scheduler:
-        from denoise_lib.bench import cluster  # Dask takes a second to import
+        from denoise_lib.bench.cluster import run_on_cluster  # Dask takes a second to import
+        from denoise_lib.pipeline.batch.cluster import check_workers, connect
 
-        with cluster.connect(scheduler) as client:
-            cluster.check_workers(client, (entry for grid in run.grids for entry in grid.entries))
-            cluster.run_on_cluster(client, run.trials(), run.modules, run.finish)
+        with connect(scheduler) as client:
+            check_workers(client)
+            run_on_cluster(client, run.trials(), run.modules, run.finish)
     elif workers:
         run_in_processes(workers, run.trials(), run.modules, run.finish)
     else:

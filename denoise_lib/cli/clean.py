@@ -11,7 +11,7 @@ from denoise_lib.cli.console import complain, progress_bar, say
 
 if TYPE_CHECKING:
     from denoise_lib.pipeline.batch import Batch, Cleaned, Outcome
-    from denoise_lib.pipeline.batch_paths import Task
+    from denoise_lib.pipeline.batch.paths import Task
 
 INTERRUPTED = 130
 
@@ -118,11 +118,10 @@ def _work(batch: "Batch", scheduler: str | None) -> list[tuple["Task", "Outcome"
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         held.callback(signal.signal, signal.SIGTERM, usual)
         if scheduler:
-            from denoise_lib.bench.cluster import check_workers, connect
-            from denoise_lib.bench.entries import Entry
+            from denoise_lib.pipeline.batch.cluster import check_workers, connect
 
             client = held.enter_context(connect(scheduler))
-            check_workers(client, [Entry(batch.recipe.method)])
+            check_workers(client)
             executor = client.get_executor(pure=False)
         label = f"{count} images" if count > 1 else batch.tasks[0].source.name
         try:

@@ -54,9 +54,9 @@ def defects(
 ) -> None:
     """Map the pixels that are bad in every frame, for 'run --defects'."""
     from denoise_lib.files.images import open_image, write_stream
-    from denoise_lib.pipeline.batch_paths import check_inputs_survive
+    from denoise_lib.pipeline.batch.ledger import Claim
+    from denoise_lib.pipeline.batch.paths import check_inputs_survive
     from denoise_lib.pipeline.job import Job
-    from denoise_lib.pipeline.ledger import Claim
     from denoise_lib.pipeline.planes import map_picture
 
     check_inputs_survive([path], [output])

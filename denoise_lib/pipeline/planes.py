@@ -10,7 +10,7 @@ import numpy as np
 from denoise_lib.core.axes import Layout
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile
-from denoise_lib.pipeline.file_job import FileJob
+from denoise_lib.pipeline.batch.file_job import FileJob
 from denoise_lib.pipeline.job import Job, planner
 from denoise_lib.pipeline.preview import OpenImage, Settings
 

@@ -13,11 +13,11 @@ from denoise_lib.core.arrays import Mask
 from denoise_lib.core.errors import FileError, InputError
 from denoise_lib.files.documents import Document, first_problem, read_toml, shipped
 from denoise_lib.files.images import read_image
+from denoise_lib.pipeline.batch.ledger import file_digest
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import check_map
 from denoise_lib.pipeline.frames import Treatment
 from denoise_lib.pipeline.job import planner
-from denoise_lib.pipeline.ledger import file_digest
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=True)]
 """The ranges are ``planner``'s to check."""

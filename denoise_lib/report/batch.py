@@ -17,9 +17,9 @@ from denoise_lib.bench.provenance import PACKAGES
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.documents import shipped
 from denoise_lib.pipeline.batch import Batch, Cleaned, Failed, Outcome
-from denoise_lib.pipeline.batch_paths import Task
+from denoise_lib.pipeline.batch.ledger import Claim, file_digest
+from denoise_lib.pipeline.batch.paths import Task
 from denoise_lib.pipeline.catalogue import METHODS
-from denoise_lib.pipeline.ledger import Claim, file_digest
 from denoise_lib.report.page import Masthead, render_page
 from denoise_lib.report.section import Block, Section
 from denoise_lib.views import html

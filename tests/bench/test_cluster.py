@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from denoise_lib.bench import cluster
-from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.runner import run_study
 from denoise_lib.core.errors import InputError
+from denoise_lib.pipeline.batch import cluster
 
 FILTER = """
 import os, time
@@ -65,10 +64,10 @@ def test_local_workers_give_the_same_scores_and_survive_a_crash(study, pictures)
 
 def test_a_worker_with_other_code_is_refused():
     worker = SimpleNamespace(
-        wait_for_workers=lambda *_, **__: None, run=lambda *_: {"far": {"vmf": ("other", [])}}
+        wait_for_workers=lambda *_, **__: None, run=lambda *_: {"far": "other"}
     )
-    with pytest.raises(InputError, match="far has another version of vmf"):
-        cluster.check_workers(worker, [Entry("vmf")])
+    with pytest.raises(InputError, match="far has another version of Denoise Lab"):
+        cluster.check_workers(worker)
 
 
 def test_an_absent_scheduler_is_explained(study, monkeypatch):

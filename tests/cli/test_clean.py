@@ -12,7 +12,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 import denoise_lib as dl
-from denoise_lib.pipeline import batch
+from denoise_lib.pipeline.batch import runner
 
 PHOTO = dl.sample("chelsea", 96)
 SPECKLED = dl.add_noise(PHOTO, dl.ImpulseNoise("uniform", 0.1), rng=0)
@@ -176,7 +176,7 @@ def test_mistakes_get_one_line_before_any_work(lab, monkeypatch, arguments, word
     save("one/a.png", "two/a.png", "two/A.png", "c.png")
     tifffile.imwrite("deep.tif", GREY.astype(np.uint16))
     Path("nothing").mkdir()
-    monkeypatch.setattr(batch, "FileJob", lambda *_, **__: pytest.fail("The work began."))
+    monkeypatch.setattr(runner, "FileJob", lambda *_, **__: pytest.fail("The work began."))
     before, done = files(), lab("run", *arguments.split())
     assert (done.status, done.err.count("\n"), files()) == (1, 1, before)
     assert words in done.err

@@ -14,7 +14,7 @@ from distributed import LocalCluster
 from PIL import Image
 from scipy import ndimage
 
-from denoise_lib.pipeline import file_job
+from denoise_lib.pipeline.batch import file_job
 
 COMMAND = ("run", "in", "-o", "out", "--method", "median")
 NAMES = ["a.png", "b/stack.tif", "c.png"]
@@ -23,7 +23,7 @@ NAMES = ["a.png", "b/stack.tif", "c.png"]
 DOOMED = """
 import os, sys
 from denoise_lib.cli.app import main
-from denoise_lib.pipeline import file_job
+from denoise_lib.pipeline.batch import file_job
 note, signal = file_job._Series.note, int(sys.argv.pop(1))
 file_job._Series.note = lambda *a: os.kill(os.getpid(), signal) if a[1] == 7 else note(*a)
 main()

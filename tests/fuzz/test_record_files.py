@@ -10,7 +10,7 @@ from denoise_lib.bench.scores_file import read_scores
 from denoise_lib.bench.trial import Verdict
 from denoise_lib.files.images import write_image
 from denoise_lib.pipeline.batch import Batch, Cleaned
-from denoise_lib.pipeline.ledger import RECORDS
+from denoise_lib.pipeline.batch.ledger import RECORDS
 from denoise_lib.pipeline.recipe import Recipe
 
 TABLE = b"""Scores

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.images import BY_SUFFIX, IMAGE_SUFFIXES, is_image
-from denoise_lib.pipeline.ledger import RECORDS, UNFINISHED
+from denoise_lib.pipeline.batch.ledger import RECORDS, UNFINISHED
 
 
 @dataclass(frozen=True)

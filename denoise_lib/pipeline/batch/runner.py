@@ -16,9 +16,9 @@ from denoise_lib.core.errors import Cancelled, DenoiseError, FileError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.files.documents import Document
 from denoise_lib.files.images import check_writable, open_image, write_stream
-from denoise_lib.pipeline.batch_paths import Task, list_tasks
-from denoise_lib.pipeline.file_job import Account, FileJob
-from denoise_lib.pipeline.ledger import Claim, file_digest
+from denoise_lib.pipeline.batch.file_job import Account, FileJob
+from denoise_lib.pipeline.batch.ledger import Claim, file_digest
+from denoise_lib.pipeline.batch.paths import Task, list_tasks
 from denoise_lib.pipeline.recipe import Recipe
 
 

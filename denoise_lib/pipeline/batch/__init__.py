@@ -1,0 +1,5 @@
+"""Clean files and folders: where results go, the records to resume from, and the cluster."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
