@@ -15,7 +15,7 @@ import denoise_lib as dl
 from denoise_lib.bench.scores_file import read_scores
 from denoise_lib.bench.study_file import read_study
 from denoise_lib.cli.app import app
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 from denoise_lib.files.trees import read_tree
 from denoise_lib.pipeline.recipe import read_recipe
 

@@ -22,7 +22,7 @@ from typing import Any
 
 import numpy as np
 
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 
 PACKAGE = __name__.partition(".")[0]
 LOOK_UPS = {"getattr", "attrgetter", "methodcaller", "vars", "__dict__"}

@@ -56,8 +56,8 @@ def experts(
     _need_torch()
     import numpy as np
 
-    from denoise_lib.files.documents import Provenance
     from denoise_lib.files.experts import SHIPPED_EXPERTS, read_experts, write_experts
+    from denoise_lib.files.models.base import Provenance
     from denoise_lib.training.experts.examples import real_pairs
     from denoise_lib.training.experts.loop import Checkpoint, budget, train_experts
     from denoise_lib.training.experts.network import coloured, untrained
@@ -111,8 +111,8 @@ def gauge(
     _need_torch()
     import numpy as np
 
-    from denoise_lib.files.documents import Provenance
     from denoise_lib.files.gauge import write_gauge
+    from denoise_lib.files.models.base import Provenance
     from denoise_lib.training.gauge import FITTING_STEPS, draw_cases, fit_gauge
 
     claim_output(output, overwrite)

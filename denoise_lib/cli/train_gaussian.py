@@ -11,7 +11,7 @@ from denoise_lib.cli.options import Data, Images, Output, Overwrite, Seed, claim
 
 if TYPE_CHECKING:
     from denoise_lib.core.arrays import Planes
-    from denoise_lib.files.documents import Provenance
+    from denoise_lib.files.models.base import Provenance
 
 app = typer.Typer()
 
@@ -85,7 +85,7 @@ def _grey_planes(images: str, data: Path | None, limit: int) -> list["Planes"]:
 
 def _provenance(images: str, count: int, seed: int, work: str) -> "Provenance":
     from denoise_lib.files.datasets import DATASETS
-    from denoise_lib.files.documents import Provenance
+    from denoise_lib.files.models.base import Provenance
 
     source = images if images in DATASETS else Path(images).name
     budget = f"{work}; {time.process_time() / 60:.1f} processor minutes"

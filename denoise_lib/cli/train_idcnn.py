@@ -28,7 +28,7 @@ def idcnn(
     If it is interrupted, the same command carries on from a checkpoint beside the output.
     """
     from denoise_lib.files.datasets import DATASETS, find_images
-    from denoise_lib.files.networks import write_network
+    from denoise_lib.files.models.networks import write_network
     from denoise_lib.training.idcnn import train_idcnn
     from denoise_lib.training.idcnn_patches import training_picture
 

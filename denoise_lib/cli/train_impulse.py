@@ -53,7 +53,7 @@ def train_gp(
 ) -> None:
     """Evolve an impulse detector for --method gp. The defaults rebuild the shipped one."""
     from denoise_lib.files.datasets import load_images
-    from denoise_lib.files.documents import Provenance
+    from denoise_lib.files.models.base import Provenance
     from denoise_lib.files.samples import sample
     from denoise_lib.files.trees import write_tree
     from denoise_lib.impulse.primitives import find_primitives

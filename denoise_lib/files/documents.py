@@ -1,25 +1,21 @@
-"""Small files that a pydantic model describes: JSON, TOML, and safetensors with a JSON header."""
+"""Small files that a pydantic model describes: JSON and TOML."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-import safetensors
-import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.atomic import write_bytes
+from denoise_lib.files.permissions import Source
 
 MAX_JSON_BYTES = 1_000_000
 MAX_ARRAY_BYTES = 100_000_000
 BLOCK_BYTES = 2**20
 UNION_BRANCHES = ("str", "int", "float", "constrained-int")
 """What pydantic adds to the place of a value that may have several types."""
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class Document(BaseModel):
@@ -28,20 +24,7 @@ class Document(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Provenance(Document):
-    """How a model came to be."""
-
-    data: str
-    seed: int
-    budget: str
-
-
 D = TypeVar("D", bound=Document)
-
-
-def shipped(name: str) -> Path:
-    """The path of a model that comes with the package."""
-    return Path(__file__).parent.parent / "models" / name
 
 
 def first_problem(error: ValidationError) -> str:
@@ -79,9 +62,9 @@ def read_json(path: str | Path, kind: type[D], what: str) -> D:
     return parse_json(read_limited(path, MAX_JSON_BYTES, what), kind, path, what)
 
 
-def write_json(path: str | Path, document: Document) -> None:
-    """Write a JSON file atomically."""
-    write_bytes(path, document.model_dump_json(indent=1).encode() + b"\n")
+def write_json(path: str | Path, document: Document, sources: Sequence[Source] = ()) -> None:
+    """Write a JSON file atomically, no more readable than its ``sources``."""
+    write_bytes(path, document.model_dump_json(indent=1).encode() + b"\n", sources)
 
 
 def read_toml(path: str | Path, what: str) -> dict[str, Any]:
@@ -95,25 +78,3 @@ def read_toml(path: str | Path, what: str) -> dict[str, Any]:
         raise FileError(
             f'{path} is not TOML: {error}. Write lines such as name = "text" and name = 0.7.'
         ) from error
-
-
-def read_arrays(path: str | Path, kind: type[D], what: str) -> tuple[D, Arrays]:
-    """A safetensors file's header, and its arrays as float32. The caller checks the shapes."""
-    data = read_limited(path, MAX_ARRAY_BYTES, what)
-    try:
-        with safetensors.safe_open(path, framework="numpy") as file:
-            header = (file.metadata() or {}).get("header", "{}")
-        document = parse_json(header.encode(), kind, path, what)
-        arrays = safetensors.numpy.load(data)
-    except (safetensors.SafetensorError, KeyError) as error:  # KeyError: a type NumPy lacks
-        raise FileError(f"{path} is not {what} ({' '.join(str(error).split())}).") from error
-    for name, array in arrays.items():
-        if array.dtype.kind != "f" or not (abs(array) <= np.finfo(np.float32).max).all():
-            raise FileError(f"{path} is not {what} ({name} is not all numbers).")
-    return document, {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
-def write_arrays(path: str | Path, header: Document, arrays: Arrays) -> None:
-    """Write arrays and their header as a safetensors file, atomically."""
-    contiguous = {name: array.copy(order="C") for name, array in arrays.items()}
-    write_bytes(path, safetensors.numpy.save(contiguous, {"header": header.model_dump_json()}))

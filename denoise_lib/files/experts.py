@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import Document, Provenance, read_arrays, shipped, write_arrays
+from denoise_lib.files.documents import Document
+from denoise_lib.files.models.base import Provenance, read_arrays, shipped, write_arrays
 from denoise_lib.gaussian.coupled.model import Experts, shapes
 
 SHIPPED_EXPERTS = {1: shipped("experts-grey.safetensors"), 3: shipped("experts-colour.safetensors")}

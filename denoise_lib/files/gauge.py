@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import Document, Provenance, read_arrays, shipped, write_arrays
+from denoise_lib.files.documents import Document
+from denoise_lib.files.models.base import Provenance, read_arrays, shipped, write_arrays
 from denoise_lib.noise.gauge import FEATURES, OUTPUTS, Gauge
 
 SHIPPED_GAUGE = shipped("gauge.safetensors")

@@ -1,6 +1,7 @@
 """Read an image file, and write the same file back with other pixels."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.core.stack import Frames, Stack
-from denoise_lib.files.atomic import atomic_path
+from denoise_lib.files.atomic import writing
 from denoise_lib.files.formats import conversion
 from denoise_lib.files.formats.base import Format, Refusal, copy_span, left_out
 from denoise_lib.files.formats.bmp import BMP
@@ -78,14 +79,16 @@ def write_image(path: str | Path, file: ImageFile | ArrayLike) -> list[str]:
     """Write a file or a bare array, whole or not at all, over whatever is at ``path``.
 
     The suffix picks the format; the suffix that a file was read under keeps its own. If nothing
-    has changed, the result is a copy of the original, byte for byte.
+    has changed, the result is a copy of the original, byte for byte. A file that is replaced keeps
+    its mode, and the result is no more readable than the file that was read.
 
     Returns:
         A sentence for each thing that had to be stored differently or left out.
     """
     file = conversion.as_file(file)
     check_writable(file, path)
-    with atomic_path(path) as scratch, scratch.open("w+b") as stream:
+    sources = [each.original.status for each in file.series if each.original]
+    with writing(path, sources=[status for status in sources if status]) as (stream,):
         return write_stream(stream, file, path)
 
 
@@ -166,8 +169,11 @@ def _read(stream: IO[bytes], name: str, series: int | None, lazily: bool) -> Ima
         stream.seek(0)
         data = None if series is not None else stream if lazily else stream.read()
     files = [replace(f, pixels=p, format=format.name) for f, p in zip(found, pixels, strict=True)]
+    status = None if isinstance(stream, BytesIO) else os.fstat(stream.fileno())
     first, *others = (
-        replace(file, original=Original(_suffix(name), data, len(files), file.fingerprint()))
+        replace(
+            file, original=Original(_suffix(name), data, len(files), file.fingerprint(), status)
+        )
         for file in files
     )
     return replace(first, others=tuple(others))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files import documents
+from denoise_lib.files.models.base import Provenance, read_arrays, shipped, write_arrays
 from denoise_lib.gaussian.prior import MAX_EXPERTS, MAX_SIZE, Prior
 
 WHAT = "a Fields of Experts prior"
@@ -23,13 +24,13 @@ class PriorHeader(documents.Document):
 
     kind: Literal["foe-prior"]
     version: Literal[1]
-    provenance: documents.Provenance
+    provenance: Provenance
 
 
-def write_prior(path: str | Path, prior: Prior, provenance: documents.Provenance) -> None:
+def write_prior(path: str | Path, prior: Prior, provenance: Provenance) -> None:
     """Save a prior as safetensors."""
     header = PriorHeader(kind="foe-prior", version=1, provenance=provenance)
-    documents.write_arrays(path, header, {"filters": prior.filters, "alphas": prior.alphas})
+    write_arrays(path, header, {"filters": prior.filters, "alphas": prior.alphas})
 
 
 def read_prior(path: str | Path) -> Prior:
@@ -37,7 +38,7 @@ def read_prior(path: str | Path) -> Prior:
     try:
         if Path(path).suffix.lower() == ".foe":
             return _parse_foe(documents.read_limited(path, documents.MAX_JSON_BYTES, WHAT))
-        _, arrays = documents.read_arrays(path, PriorHeader, WHAT)
+        _, arrays = read_arrays(path, PriorHeader, WHAT)
         return _checked(arrays.get("filters", np.empty(0)), arrays.get("alphas", np.empty(0)))
     except ValueError as error:
         raise FileError(f"{path} is not {WHAT} ({error}).") from error
@@ -46,7 +47,7 @@ def read_prior(path: str | Path) -> Prior:
 @cache
 def shipped_prior() -> Prior:
     """Our 5×5, 24-filter prior."""
-    return read_prior(documents.shipped(SHIPPED))
+    return read_prior(shipped(SHIPPED))
 
 
 def _parse_foe(data: bytes) -> Prior:

@@ -7,7 +7,8 @@ from typing import Literal, Self
 from pydantic import StrictFloat, StrictStr, model_validator
 
 from denoise_lib.core.errors import InputError
-from denoise_lib.files.documents import Document, Provenance, read_json, shipped, write_json
+from denoise_lib.files.documents import Document, read_json, write_json
+from denoise_lib.files.models.base import Provenance, shipped
 from denoise_lib.impulse.primitives import find_primitives
 from denoise_lib.impulse.tree import Tree
 

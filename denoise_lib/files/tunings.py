@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from denoise_lib.files import documents
+from denoise_lib.files.models.base import Provenance, shipped
 from denoise_lib.gaussian.ensemble import Tuning
 
 SHIPPED = "ensemble.json"
@@ -21,7 +22,7 @@ class TuningFile(documents.Document):
 
     kind: Literal["ensemble-tuning"]
     version: Literal[1]
-    provenance: documents.Provenance
+    provenance: Provenance
     levels: list[Positive] = Field(min_length=1)
     candidates: list[Positive] = Field(min_length=1)
     psnr: list[list[float]]
@@ -37,7 +38,7 @@ class TuningFile(documents.Document):
         return self
 
 
-def write_tuning(path: str | Path, tuning: Tuning, provenance: documents.Provenance) -> None:
+def write_tuning(path: str | Path, tuning: Tuning, provenance: Provenance) -> None:
     """Save a learned table."""
     file = TuningFile(
         kind="ensemble-tuning",
@@ -60,4 +61,4 @@ def read_tuning(path: str | Path) -> Tuning:
 @cache
 def shipped_tuning() -> Tuning:
     """The table learned on the first 40 training pictures of BSDS500."""
-    return read_tuning(documents.shipped(SHIPPED))
+    return read_tuning(shipped(SHIPPED))

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 from denoise_lib.bench.impulse_trial import try_filter
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.progress import Progress
-from denoise_lib.files.documents import Provenance
+from denoise_lib.files.models.base import Provenance
 from denoise_lib.files.trees import shipped_tree, write_tree
 from denoise_lib.impulse.tree import Tree
 from denoise_lib.metrics.quality import score

@@ -11,8 +11,9 @@ from pydantic import Field, ValidationError, field_validator
 
 from denoise_lib.core.arrays import Mask
 from denoise_lib.core.errors import FileError, InputError
-from denoise_lib.files.documents import Document, first_problem, read_toml, shipped
+from denoise_lib.files.documents import Document, first_problem, read_toml
 from denoise_lib.files.images import read_image
+from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.batch.ledger import file_digest
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import check_map

@@ -15,7 +15,7 @@ from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.export import to_csv
 from denoise_lib.bench.provenance import PACKAGES
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.batch import Batch, Cleaned, Failed, Outcome
 from denoise_lib.pipeline.batch.ledger import Claim, file_digest
 from denoise_lib.pipeline.batch.paths import Task

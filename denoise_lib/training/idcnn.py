@@ -18,8 +18,9 @@ from denoise_lib.baselines.idcnn import network_input
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.errors import FileError, InputError, UnavailableError
 from denoise_lib.core.progress import Progress, silent
-from denoise_lib.files.documents import Document, Provenance, read_arrays, write_arrays
-from denoise_lib.files.networks import Network
+from denoise_lib.files.documents import Document
+from denoise_lib.files.models.base import Provenance, read_arrays, write_arrays
+from denoise_lib.files.models.networks import Network
 from denoise_lib.training.idcnn_patches import DENSITY, PATCH_SIDE, draw_batch
 
 try:

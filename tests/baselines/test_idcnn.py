@@ -7,8 +7,8 @@ from denoise_lib.baselines.convolution import run_layers
 from denoise_lib.baselines.idcnn import detect, idcnn_ceiling
 from denoise_lib.core.arrays import to_planes
 from denoise_lib.core.errors import FileError, InputError
-from denoise_lib.files.documents import Provenance
-from denoise_lib.files.networks import Network, read_network, write_network
+from denoise_lib.files.models.base import Provenance
+from denoise_lib.files.models.networks import Network, read_network, write_network
 from denoise_lib.metrics.detection import detection_scores
 
 PROVENANCE = Provenance(data="nothing", seed=0, budget="no time")

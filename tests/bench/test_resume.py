@@ -15,7 +15,7 @@ from denoise_lib.bench import runner
 from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.fingerprint import fingerprint
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.channel import Channel
 
 HELPER = "def offset():\n    return 1\n\ndef unused():\n    return 0\n"

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import denoise_lib as dl
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.recipe import Recipe, read_recipe
 
 NOISY = dl.add_noise(dl.sample("chelsea", 48), dl.ImpulseNoise("uniform", 0.1), rng=0)

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import denoise_lib as dl
 from denoise_lib.cli.app import app
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 
 QUICK = ["--generations=8", "--population=40", "--runs=2", "--size=48"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import denoise_lib as dl
-from denoise_lib.files.documents import shipped
+from denoise_lib.files.models.base import shipped
 from denoise_lib.files.priors import read_prior
 from denoise_lib.files.tunings import read_tuning
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from denoise_lib.files.documents import Provenance, shipped
 from denoise_lib.files.experts import read_experts, write_experts
 from denoise_lib.files.gauge import read_gauge, write_gauge
-from denoise_lib.files.networks import Network, read_network, write_network
+from denoise_lib.files.models.base import Provenance, shipped
+from denoise_lib.files.models.networks import Network, read_network, write_network
 from denoise_lib.files.priors import read_prior, shipped_prior, write_prior
 from denoise_lib.files.trees import read_tree, write_tree
 from denoise_lib.files.tunings import read_tuning

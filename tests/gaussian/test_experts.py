@@ -6,9 +6,9 @@ import pytest
 from scipy import ndimage, special
 
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import Provenance
 from denoise_lib.files.experts import SHIPPED_EXPERTS, read_experts, shipped_experts, write_experts
 from denoise_lib.files.gauge import SHIPPED_GAUGE, read_gauge
+from denoise_lib.files.models.base import Provenance
 from denoise_lib.files.samples import sample
 from denoise_lib.gaussian.coupled.guides import GUIDES
 from denoise_lib.gaussian.coupled.model import PLACES, Experts, conditions, shapes

@@ -6,7 +6,7 @@ from denoise_lib import denoise, sample, write_image
 from denoise_lib.baselines.convolution import run_layers
 from denoise_lib.cli.app import app
 from denoise_lib.core.errors import Cancelled, FileError, InputError
-from denoise_lib.files.networks import read_network
+from denoise_lib.files.models.networks import read_network
 
 torch = pytest.importorskip("torch")
 training = pytest.importorskip("denoise_lib.training.idcnn")

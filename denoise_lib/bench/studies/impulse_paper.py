@@ -7,7 +7,7 @@ from denoise_lib.bench.pictures import Pictures
 from denoise_lib.bench.study import Study
 from denoise_lib.core.arrays import Image, Mask, from_planes
 from denoise_lib.core.ranges import Scale
-from denoise_lib.files.networks import read_network
+from denoise_lib.files.models.networks import read_network
 from denoise_lib.files.trees import shipped_tree
 from denoise_lib.impulse.terminals import Windows
 from denoise_lib.noise.models import PAPER_KINDS, ImpulseNoise

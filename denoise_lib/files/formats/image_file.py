@@ -1,6 +1,7 @@
 """The pixels of a file, with all that is needed to write the same file back."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from io import BytesIO
@@ -26,6 +27,8 @@ class Original:
     """None if one series was picked from it."""
     series: int
     fingerprint: object
+    status: os.stat_result | None = None
+    """Who could read it; None for a file in memory."""
 
 
 @dataclass(frozen=True, eq=False)

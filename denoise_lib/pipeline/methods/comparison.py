@@ -12,7 +12,7 @@ from denoise_lib.baselines.gsapa import gsapa
 from denoise_lib.baselines.idcnn import idcnn, reach
 from denoise_lib.baselines.switching_median import NAFSM_RADIUS, dbain, nafsm
 from denoise_lib.core.arrays import PEAK, Planes
-from denoise_lib.files.networks import SHIPPED_NETWORK, read_network
+from denoise_lib.files.models.networks import SHIPPED_NETWORK, read_network
 from denoise_lib.impulse.vector_median import vector_median
 from denoise_lib.pipeline.method import Method, Request, Step
 

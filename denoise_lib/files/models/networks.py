@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import Document, Provenance, read_arrays, shipped, write_arrays
+from denoise_lib.files.documents import Document
+from denoise_lib.files.models.base import Provenance, read_arrays, shipped, write_arrays
 
 SHIPPED_NETWORK = shipped("idcnn.safetensors")
 MAX_DEPTH = 64
