@@ -57,7 +57,7 @@ def defects(
     from denoise_lib.pipeline.batch.ledger import Claim
     from denoise_lib.pipeline.batch.paths import check_inputs_survive
     from denoise_lib.pipeline.job import Job
-    from denoise_lib.pipeline.planes import map_picture
+    from denoise_lib.pipeline.viewer.planes import map_picture
 
     check_inputs_survive([path], [output])
     claim = Claim([output], "", None, overwrite)

@@ -17,9 +17,9 @@ from denoise_lib.pipeline.catalogue import METHODS, available_methods
 from denoise_lib.pipeline.explanation import probability_map
 from denoise_lib.pipeline.job import MAX_STRENGTH
 from denoise_lib.pipeline.method import EFFORTS
-from denoise_lib.pipeline.planes import OpenPlane, open_file
-from denoise_lib.pipeline.preview import Box, Cleaned, OpenImage, Settings
 from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.pipeline.viewer.planes import OpenPlane, open_file
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
 from denoise_lib.views import cleaning, html
 from denoise_lib.views.pictures import Limits
 
@@ -31,7 +31,7 @@ class DenoisePanel(Panel):
     """Opens on the file at ``path``, or else on an example."""
 
     image: OpenImage
-    cleaned: Cleaned
+    cleaned: Preview
     """What is on show: all of the image, or a preview of a part."""
 
     def __init__(self, path: str | Path | None = None) -> None:
@@ -207,12 +207,12 @@ class DenoisePanel(Panel):
         name = f"{cleaning.plain_stem(image)}-defects.tif"
         return name, encode_image(image.defect_map(), name)
 
-    def _show_saved(self, cleaned: Cleaned, notes: list[str]) -> None:
+    def _show_saved(self, cleaned: Preview, notes: list[str]) -> None:
         if cleaned.settings == self.settings:
             self._show(cleaned)
         self.notes.show(*(html.text(note, muted=True) for note in notes))
 
-    def _show(self, cleaned: Cleaned) -> None:
+    def _show(self, cleaned: Preview) -> None:
         is_final = self.cleaned.is_whole and self.cleaned.settings == self.settings
         if cleaned.source is not self.image or (is_final and cleaned.settings == self.settings):
             return

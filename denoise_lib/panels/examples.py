@@ -6,7 +6,7 @@ from denoise_lib.core.arrays import Image
 from denoise_lib.files.images import decode_image, encode_image
 from denoise_lib.files.samples import sample
 from denoise_lib.noise.models import GaussianNoise, ImpulseNoise, add_noise
-from denoise_lib.pipeline.preview import OpenImage
+from denoise_lib.pipeline.viewer.preview import OpenImage
 
 EXAMPLES = {
     "Photo with impulses": "motorcycle.png",

@@ -12,8 +12,8 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.files.formats.image_file import AXIS_NAMES
 from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.pipeline.channel import Channel
-from denoise_lib.pipeline.planes import OpenPlane, Place, plane_axes
-from denoise_lib.pipeline.preview import OpenImage
+from denoise_lib.pipeline.viewer.planes import OpenPlane, Place, plane_axes
+from denoise_lib.pipeline.viewer.preview import OpenImage
 from denoise_lib.views.pictures import Limits, display_range
 
 CONTENT_STOPS, TAIL_STOPS = 61, 20

@@ -6,7 +6,7 @@ from denoise_lib.panels.layout import Html, group, row
 from denoise_lib.panels.plot import Plot
 from denoise_lib.panels.viewer import Viewer
 from denoise_lib.panels.worker import Worker
-from denoise_lib.pipeline.preview import Box, OpenImage, Settings
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Settings
 from denoise_lib.pipeline.workings import Workings, show_work
 from denoise_lib.views import grain
 

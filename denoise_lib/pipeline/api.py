@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from denoise_lib.core.arrays import Image, Mask, as_image
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Stack
+from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.defect_maps import DefectMap
-from denoise_lib.pipeline.diagnosis import Noise
 from denoise_lib.pipeline.frames import changed_samples
 from denoise_lib.pipeline.job import Job, planner
-from denoise_lib.pipeline.method import Effort, Step
+from denoise_lib.pipeline.method import Effort
+from denoise_lib.pipeline.step import Step
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,10 @@ import numpy as np
 from denoise_lib.core.arrays import Image, Mask, Planes
 from denoise_lib.core.ranges import Scale
 from denoise_lib.core.stack import Stack
-from denoise_lib.files.gauge import shipped_gauge
+from denoise_lib.diagnosis.measure import find_impulses, measure_grain
 from denoise_lib.impulse.repair.model import Impulses
-from denoise_lib.impulse.repair.passes import repair
-from denoise_lib.impulse.survey import survey
-from denoise_lib.noise.grain import measure_grain
 from denoise_lib.noise.grain_model import Grain
 from denoise_lib.pipeline.defects import mend, search
-from denoise_lib.pipeline.tiles import fill_gaps
 
 SURVEYED_PIXELS = 600_000
 """The noise of anything larger is measured on crops, so diagnosis takes a bounded time."""
@@ -23,12 +19,6 @@ SURVEYED_PIXELS = 600_000
 CROP_SIDE = 192
 
 SAMPLED_PLANES = 16
-
-FEW_IMPULSES = 0.005
-"""Up to this density, impulses and grain can be dealt with as if the other were not there."""
-
-MOTTLE = {(True, True): 0.0, (True, False): 2.5, (False, True): 5.0, (False, False): 10.0}
-"""The most levels of grain to overlook: by whether it is white, and whether the survey saw it."""
 
 
 def sampled_planes(count: int, pixels_in_each: int) -> list[int]:
@@ -86,25 +76,14 @@ class Channel:
     @cached_property
     def impulses(self) -> Impulses:
         """The impulses that the channel has, if any."""
-        one_count = 1 / self.scale.unit if self.pixels.dtype.kind in "iu" else 0.0
-        return survey([fill_gaps(crop) for crop in self.crops], one_count)
+        return find_impulses(self.crops, self.step)
 
     @cached_property
     def grain(self) -> Grain:
-        """The grain that lies under the impulses.
+        """The grain that lies under the impulses."""
+        return measure_grain(self.crops, self.impulses, self.step)
 
-        Many repairs leave a mottle of their own, which is weak and not white. So under them,
-        grain must be clearly more than that, and less clearly if the survey saw it too.
-        """
-        grain = measure_grain([self._without_impulses(c) for c in self.crops], shipped_gauge())
-        is_white, density = all(model.is_white for model in grain.models), self.impulses.density
-        least = max(MOTTLE[is_white, self.impulses.grainy], 2.5 * min(self.impulses.step, 1))
-        least *= 1 + 6 * density**2
-        return grain if density <= FEW_IMPULSES or grain.sigma > least else Grain()
-
-    def _without_impulses(self, crop: Planes) -> Planes:
-        if not self.impulses.density:
-            return crop
-        known, step = fill_gaps(crop), np.float32(self.impulses.step)
-        change = repair(known, self.impulses).clip(known.min(), known.max()) - known
-        return crop + step * np.rint(change / step)  # a burnt highlight must come back blank
+    @property
+    def step(self) -> float:
+        """One count in levels; 0 for floats."""
+        return 1 / self.scale.unit if self.pixels.dtype.kind in "iu" else 0.0

@@ -1,24 +1,11 @@
-"""What noise an image has, in the image's own units and in plain words."""
+"""Put what was measured on an image's channels into one diagnosis."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
+from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.channel import Channel
-
-
-@dataclass(frozen=True)
-class Noise:
-    """A diagnosis."""
-
-    sigma: float
-    """The deviation of the grain, in the image's own values; 0 if there is none to remove."""
-    impulse_density: float
-    """The share of samples that impulses hit."""
-    summary: str
-    bad_pixels: int = 0
-    """How many pixels of a stack are bad in every frame. They do not count as impulses."""
 
 
 def diagnose(channels: Sequence[Channel]) -> Noise:

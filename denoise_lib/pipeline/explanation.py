@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from denoise_lib.core.arrays import Image, Planes
 from denoise_lib.core.axes import pictures
 from denoise_lib.core.errors import InputError
+from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import HALO, infer, mend, restored
@@ -15,7 +16,7 @@ from denoise_lib.impulse.repair.prediction import DIAGONAL
 from denoise_lib.pipeline import defects
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.job import Job
-from denoise_lib.pipeline.tiles import fill_gaps, tile_grid
+from denoise_lib.pipeline.tiles import tile_grid
 
 SHOWN_REACH = 3
 

@@ -14,8 +14,8 @@ from denoise_lib.core.axes import Layout, pictures
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.ranges import Scale
 from denoise_lib.core.stack import Frames, Stack
-from denoise_lib.pipeline.method import Step
 from denoise_lib.pipeline.pool import thread_count, tile_pool
+from denoise_lib.pipeline.step import Step
 from denoise_lib.pipeline.tiles import HUGE_PIXELS, HUGE_THREADS, Region, run_tile, tile_grid
 
 

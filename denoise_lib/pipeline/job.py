@@ -14,14 +14,16 @@ from denoise_lib.core.axes import Layout, pictures, resolve_axes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
+from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, split_map
 from denoise_lib.pipeline.defects import LEAST_FRAMES
-from denoise_lib.pipeline.diagnosis import Noise, diagnose
+from denoise_lib.pipeline.diagnosis import diagnose
 from denoise_lib.pipeline.frames import Treatment, channel_spans, channel_stacks, restore_frames
-from denoise_lib.pipeline.method import EFFORTS, Effort, Request, Step
+from denoise_lib.pipeline.method import EFFORTS, Effort, Request
 from denoise_lib.pipeline.pool import serial_blas
+from denoise_lib.pipeline.step import Step, Tile
 from denoise_lib.pipeline.tiles import Region
 
 MAX_STRENGTH = 2.0
@@ -118,9 +120,9 @@ def planner(
     return treat
 
 
-def _already_mended(planes: Planes) -> Planes:
+def _already_mended(tile: Tile) -> Planes:
     """A step does not know where its tile lies, so the mending is done as the tile is cut."""
-    return planes
+    return tile.planes
 
 
 @dataclass(frozen=True)

@@ -2,39 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
-from denoise_lib.core.arrays import Planes
-
-if TYPE_CHECKING:
-    from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.step import Step
 
 Effort = Literal["fast", "normal", "best"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 
 @dataclass(frozen=True)
-class Step:
-    """One pass over a picture, and the words that explain it."""
-
-    title: str
-    explanation: str
-    run: Callable[[Planes], Planes] = field(repr=False, compare=False)
-    """Leaves its argument alone, and copies exactly the samples that it does not change.
-
-    It gets finite planes of any size down to 1×1, from several threads at once.
-    """
-    halo: int | None = field(repr=False)
-    """How many pixels away an input can matter; None if the picture cannot be tiled."""
-    alignment: int = field(default=1, repr=False)
-    """Its tiles must start at a multiple of this, because it works on a grid."""
-
-
-@dataclass(frozen=True)
 class Request:
     """One channel of an image, and the settings that the user chose for it."""
 
-    channel: "Channel"
+    channel: Channel
     sigma: float | None
     """The stated noise deviation, in levels."""
     strength: float

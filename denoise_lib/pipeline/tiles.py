@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 import numpy as np
-from scipy import ndimage
 
-from denoise_lib.core.arrays import Image, Mask, Planes
+from denoise_lib.core.arrays import Image, Mask
+from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.core.ranges import Scale
 from denoise_lib.pipeline.defects import mend
-from denoise_lib.pipeline.method import Step
+from denoise_lib.pipeline.step import Step, Tile
 
 TILE_SIDE = 512
 
@@ -41,21 +41,6 @@ def tile_grid(height: int, width: int, steps: Sequence[Step]) -> list[Region]:
     return list(product(spans(height), spans(width)))
 
 
-def fill_gaps(planes: Planes) -> Planes:
-    """Stand the nearest finite value in for each NaN and infinity, so that they cannot spread."""
-    gaps = ~np.isfinite(planes)
-    if not gaps.any():
-        return planes
-    filled = np.zeros_like(planes)
-    for plane, gap, out in zip(planes, gaps, filled, strict=True):
-        if not gap.all():
-            nearest = ndimage.distance_transform_edt(
-                gap, return_distances=False, return_indices=True
-            )
-            out[:] = plane[tuple(nearest)]
-    return filled
-
-
 def run_tile(
     picture: Image, region: Region, scale: Scale, steps: Sequence[Step], defects: Mask | None = None
 ) -> Image:
@@ -72,7 +57,10 @@ def run_tile(
         for span, around in zip(region, outer, strict=True)
     )
     source = mend(picture, outer, defects)
-    before = after = fill_gaps(scale.to_levels(source))
+    valid = np.isfinite(levels := scale.to_levels(source))
+    before = after = fill_gaps(levels)
     for step in steps:
-        after = step.run(after)
+        after = step.run(
+            Tile(after, None if valid.all() else valid, (outer[0].start, outer[1].start))
+        )
     return scale.put_back(source[inner], before[:, *inner], after[:, *inner])

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from denoise_lib.core.arrays import Image
 from denoise_lib.files.images import output_name
 from denoise_lib.pipeline.explanation import explain_pixel
-from denoise_lib.pipeline.preview import Box, Cleaned, OpenImage, Settings
 from denoise_lib.pipeline.tiles import Region
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
 from denoise_lib.views import html
 from denoise_lib.views.pictures import Limits, difference, mask_picture, to_display
 from denoise_lib.views.pixel_story import pixel_story
@@ -38,7 +38,7 @@ class Lazy:
         return self.compute(region)
 
 
-def pictures(cleaned: Cleaned, view: str, limits: Limits) -> dict[str, Lazy]:
+def pictures(cleaned: Preview, view: str, limits: Limits) -> dict[str, Lazy]:
     """The labelled pictures of one of ``VIEWS``."""
     before, after = cleaned.source.before, cleaned.after
     drawn: dict[str, Callable[[Region], Image]]
@@ -66,12 +66,12 @@ def file_card(image: OpenImage, limits: Limits) -> Markup:
     return html.render("file.html", name=image.name, facts=facts)
 
 
-def steps_taken(cleaned: Cleaned) -> Markup:
+def steps_taken(cleaned: Preview) -> Markup:
     """What was done, in order."""
     return html.render("steps.html", steps=cleaned.steps)
 
 
-def outcome(cleaned: Cleaned) -> str:
+def outcome(cleaned: Preview) -> str:
     """How much changed, and where that was counted."""
     whole = "Whole image" if cleaned.source.whole_file is cleaned.source.file else "This plane"
     where = whole if cleaned.is_whole else "Preview"
@@ -81,7 +81,7 @@ def outcome(cleaned: Cleaned) -> str:
     return f"{where}: {share}% of the values changed, by {_rounded(cleaned.removed)} (RMS)"
 
 
-def pixel_card(cleaned: Cleaned, row: int, column: int, limits: Limits) -> Markup:
+def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Markup:
     """One pixel: how the impulse repair judged it, and its values after all the steps."""
     card, image = html.heading(f"Row {row}, column {column}"), cleaned.source
     box = Box(row, column, row + 1, column + 1)
@@ -99,7 +99,7 @@ def pixel_card(cleaned: Cleaned, row: int, column: int, limits: Limits) -> Marku
     return card + _before_and_after(cleaned, box.region)
 
 
-def _before_and_after(cleaned: Cleaned, region: Region) -> Markup:
+def _before_and_after(cleaned: Preview, region: Region) -> Markup:
     before, after = cleaned.source.before[region].ravel(), cleaned.after(region).ravel()
     names = SAMPLE_NAMES[len(before)]
     return html.render(

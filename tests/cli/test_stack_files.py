@@ -11,7 +11,7 @@ from astropy.io import fits
 from PIL import Image
 
 import denoise_lib as dl
-from denoise_lib.pipeline.diagnosis import Noise
+from denoise_lib.diagnosis.value import Noise
 
 RNG = np.random.default_rng(0)
 STACK = RNG.poisson(np.reshape([300, 4000], (2, 1, 1)), (6, 2, 24, 30)).astype(np.uint16)

@@ -4,7 +4,13 @@ from PIL import Image, ImageOps
 
 import denoise_lib as dl
 from denoise_lib.core.progress import silent
-from denoise_lib.pipeline.preview import PREVIEW_COLUMNS, PREVIEW_ROWS, Box, OpenImage, Settings
+from denoise_lib.pipeline.viewer.preview import (
+    PREVIEW_COLUMNS,
+    PREVIEW_ROWS,
+    Box,
+    OpenImage,
+    Settings,
+)
 
 EVERYTHING = slice(None), slice(None)
 

@@ -15,7 +15,7 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.core.stack import Stack
 from denoise_lib.pipeline.frames import Treatment, restore_frames
 from denoise_lib.pipeline.job import Job
-from denoise_lib.pipeline.method import Step
+from denoise_lib.pipeline.step import Step
 
 SIZES = {"T": 4, "Z": 2, "C": 3, "Y": 20, "X": 27, "S": 4}
 
@@ -122,10 +122,10 @@ def test_blas_has_one_thread_while_any_tiles_run_and_its_own_number_after():
 
     seen, both_running = [], threading.Barrier(2, timeout=60)
 
-    def look(planes):
+    def look(tile):
         both_running.wait()
         seen.append(blas())
-        return planes
+        return tile.planes
 
     def work():
         treatment = Treatment(Scale(0, 1), [Step("Look", "", look, 0)])

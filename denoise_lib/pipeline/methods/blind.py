@@ -1,10 +1,10 @@
 """Our own methods, which find out for themselves what noise there is."""
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.diagnosis.measure import FEW_IMPULSES
 from denoise_lib.gaussian.coupled.removal import Trust, remove_grain
 from denoise_lib.impulse.repair.passes import mend
-from denoise_lib.pipeline.channel import FEW_IMPULSES
-from denoise_lib.pipeline.method import Method, Request, Step
+from denoise_lib.pipeline.method import Method, Request
 from denoise_lib.pipeline.methods.grain_removal import (
     OPTIONS,
     chosen_experts,
@@ -12,6 +12,7 @@ from denoise_lib.pipeline.methods.grain_removal import (
     grain_steps,
 )
 from denoise_lib.pipeline.methods.impulse_repair import impulse_steps
+from denoise_lib.pipeline.step import Step, Tile
 from denoise_lib.pipeline.tiles import total_halo
 
 
@@ -27,8 +28,8 @@ def _auto_steps(request: Request) -> list[Step]:
     repair, grain = apart
     grains, experts = grain_models(request), chosen_experts(request)
 
-    def run(planes: Planes) -> Planes:
-        repaired, probability = mend(planes, impulses, request.strength)
+    def run(tile: Tile) -> Planes:
+        repaired, probability = mend(tile.planes, impulses, request.strength)
         trust = Trust(1 - probability, impulses.density)
         return remove_grain(repaired, grains, experts, request.effort, request.strength, trust)
 

@@ -14,7 +14,8 @@ from denoise_lib.baselines.switching_median import NAFSM_RADIUS, dbain, nafsm
 from denoise_lib.core.arrays import PEAK, Planes
 from denoise_lib.files.models.networks import SHIPPED_NETWORK, read_network
 from denoise_lib.impulse.vector_median import vector_median
-from denoise_lib.pipeline.method import Method, Request, Step
+from denoise_lib.pipeline.method import Method, Request
+from denoise_lib.pipeline.step import Step, on_planes
 
 SIGMA_LIMITS = (1e-4, 4 * PEAK)
 """In levels. Less is lost in rounding; with more, nothing of the picture is left to find."""
@@ -24,7 +25,7 @@ def _for_impulses(
     name: str, title: str, explanation: str, run: Callable[[Planes], Planes], halo: int | None
 ) -> Method:
     """A filter without settings."""
-    steps = [Step(title, explanation, run, halo)]
+    steps = [Step(title, explanation, on_planes(run), halo)]
     return Method(name, title, "comparison", "impulses", lambda _: steps, adjustable=False)
 
 
@@ -39,7 +40,11 @@ def _grain_steps(
     sigma = min(request.white_sigma, most)
     if sigma < least:
         return []
-    return [Step(title, explanation, partial(run, sigma=sigma), halo(sigma) if halo else None)]
+    return [
+        Step(
+            title, explanation, on_planes(partial(run, sigma=sigma)), halo(sigma) if halo else None
+        )
+    ]
 
 
 def _for_grain(
@@ -61,7 +66,7 @@ def _idcnn_steps(request: Request) -> list[Step]:
         f"unflagged neighbours. It was trained for {network.provenance.budget}."
     )
     run = partial(idcnn, layers=network.layers)
-    return [Step("IDCNN", explanation, run, reach(network.layers))]
+    return [Step("IDCNN", explanation, on_planes(run), reach(network.layers))]
 
 
 def _bm3d_steps(request: Request) -> list[Step]:

@@ -19,7 +19,8 @@ from denoise_lib.gaussian.nlm import Neighbourhood, non_local_means
 from denoise_lib.gaussian.prior import Prior
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.members import on_levels
-from denoise_lib.pipeline.method import Method, Request, Step
+from denoise_lib.pipeline.method import Method, Request
+from denoise_lib.pipeline.step import Step, on_planes
 
 NLM_OPTIONS = ("patch", "window", "patch_sd")
 FOE_OPTIONS = ("model", "weight", "solver", "steps")
@@ -43,7 +44,7 @@ def _plan_nlm(request: Request) -> list[Step]:
         f"h = σ = {sigma * request.channel.scale.unit:.3g}."
     )
     run = partial(non_local_means, h=sigma, around=around)
-    return [Step("Non-local means", explanation, run, around.reach)]
+    return [Step("Non-local means", explanation, on_planes(run), around.reach)]
 
 
 def _plan_foe(request: Request) -> list[Step]:
@@ -55,7 +56,7 @@ def _plan_foe(request: Request) -> list[Step]:
     weight = _positive("weight", request.options.get("weight", tuned))
     explanation = _explain_foe(sigma * request.channel.scale.unit, weight, prior, solver)
     run = partial(fields_of_experts, sigma=sigma, weight=weight, prior=prior, solver=solver)
-    return [Step("Fields of Experts", explanation, run, FOE_HALO)]
+    return [Step("Fields of Experts", explanation, on_planes(run), FOE_HALO)]
 
 
 def _plan_ensemble(request: Request) -> list[Step]:
@@ -88,7 +89,14 @@ def _plan_ensemble(request: Request) -> list[Step]:
         f"{' + '.join(f'{share:.2f} × {name}' for share, name in shares)}. "
         + _explain_foe(ensemble.joint_sigma([sigma, *sigmas]) * unit, weight, prior, solver)
     )
-    return [Step("Bayesian ensemble", explanation, run, None if own else around.reach + FOE_HALO)]
+    return [
+        Step(
+            "Bayesian ensemble",
+            explanation,
+            on_planes(run),
+            None if own else around.reach + FOE_HALO,
+        )
+    ]
 
 
 def _explain_foe(sigma: float, weight: float, prior: Prior, solver: Solver) -> str:

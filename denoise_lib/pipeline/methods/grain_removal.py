@@ -10,6 +10,7 @@ import numpy as np
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.core.errors import InputError
+from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.files.experts import read_experts, shipped_experts
 from denoise_lib.files.gauge import shipped_gauge
 from denoise_lib.gaussian.coupled.model import ALIGNMENT, EXITS, PLACES, Experts
@@ -21,8 +22,8 @@ from denoise_lib.noise.curves import Even
 from denoise_lib.noise.grain import measure_grain, stated_grain
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.pipeline.members import on_levels
-from denoise_lib.pipeline.method import Request, Step
-from denoise_lib.pipeline.tiles import fill_gaps
+from denoise_lib.pipeline.method import Request
+from denoise_lib.pipeline.step import Step, Tile, on_planes
 
 OPTIONS = ("model", "members")
 
@@ -77,7 +78,13 @@ def grain_steps(request: Request) -> list[Step]:
         effort=request.effort,
         strength=request.strength,
     )
-    step = Step("Remove grain", _explain(request, grains[0]), run, HALO[request.effort], ALIGNMENT)
+    step = Step(
+        "Remove grain",
+        _explain(request, grains[0]),
+        on_planes(run),
+        HALO[request.effort],
+        ALIGNMENT,
+    )
     return [_with_members(step, request, grains) if members else step]
 
 
@@ -109,10 +116,10 @@ def _with_members(step: Step, request: Request, grains: Sequence[GrainModel]) ->
     for crop, probe in zip(crops, probes, strict=True):
         for grain in grains:
             probe[list(grain.channels)] = request.strength * grain.draw(grain.select(crop), rng)
-    weights = member_weights(step.run, members, crops, probes)
+    weights = member_weights(lambda planes: step.run(Tile(planes)), members, crops, probes)
 
-    def run(planes: Planes) -> Planes:
-        ours = step.run(planes)
+    def run(tile: Tile) -> Planes:
+        planes, ours = tile.planes, step.run(tile)
         shares = zip(weights.astype(np.float32), members, strict=True)
         return ours + sum(weight * (member(planes) - ours) for weight, member in shares if weight)
 

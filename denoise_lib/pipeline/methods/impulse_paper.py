@@ -4,7 +4,8 @@ from denoise_lib.core.arrays import Planes
 from denoise_lib.files.trees import as_tree
 from denoise_lib.impulse.likelihoods import Likelihoods
 from denoise_lib.impulse.repair.passes import HALO
-from denoise_lib.pipeline.method import Method, Request, Step
+from denoise_lib.pipeline.method import Method, Request
+from denoise_lib.pipeline.step import Step, on_planes
 
 
 def gp_steps(request: Request) -> list[Step]:
@@ -16,7 +17,7 @@ def gp_steps(request: Request) -> list[Step]:
             f"{opening} judges each value by its 3×3 window. "
             "What it flags takes the window's vector median."
         )
-        return [Step(title, explanation, tree.filter, halo=1)]
+        return [Step(title, explanation, on_planes(tree.filter), halo=1)]
 
     impulses = request.channel.impulses
 
@@ -28,7 +29,7 @@ def gp_steps(request: Request) -> list[Step]:
         f"{opening} judges each value by how likely it is. "
         "What it flags takes the value that its neighbours and the other channels predict."
     )
-    return [Step(title, explanation, run, HALO)] if impulses.density else []
+    return [Step(title, explanation, on_planes(run), HALO)] if impulses.density else []
 
 
 METHODS = (

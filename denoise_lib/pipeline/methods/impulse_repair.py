@@ -3,7 +3,8 @@
 from functools import partial
 
 from denoise_lib.impulse.repair.passes import HALO, repair
-from denoise_lib.pipeline.method import Request, Step
+from denoise_lib.pipeline.method import Request
+from denoise_lib.pipeline.step import Step, on_planes
 
 EXPLANATION = (
     "Each value is compared with what its neighbours and its pixel's other channels predict. "
@@ -20,7 +21,7 @@ def impulse_steps(request: Request) -> list[Step]:
     impulses = request.channel.impulses
     if not impulses.density:
         return []
-    run = partial(repair, impulses=impulses, strength=request.strength)
+    run = on_planes(partial(repair, impulses=impulses, strength=request.strength))
     if impulses.smeared:
         return [Step("Repair smeared impulses", SMEARED_EXPLANATION, run, HALO)]
     return [Step("Repair impulses", EXPLANATION, run, HALO)]

@@ -14,8 +14,9 @@ from denoise_lib.core.axes import Layout
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile, upright
 from denoise_lib.pipeline.job import Job
-from denoise_lib.pipeline.method import Effort, Step
+from denoise_lib.pipeline.method import Effort
 from denoise_lib.pipeline.pool import tile_pool
+from denoise_lib.pipeline.step import Step
 from denoise_lib.pipeline.tiles import Region, tile_grid
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 640, 1152
@@ -50,7 +51,7 @@ class Box(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cleaned:
+class Preview:
     """The part ``box`` of an image, cleaned."""
 
     source: "OpenImage"
@@ -96,7 +97,7 @@ class OpenImage:
         self.before = upright(file.pixels, file.orientation)
         self.box = Box(0, 0, *self.before.shape[:2])
         self.is_small = self.box.bottom * self.box.right <= PREVIEW_ROWS * PREVIEW_COLUMNS
-        self._whole: Cleaned | None = None
+        self._whole: Preview | None = None
         self._cleaning = threading.Lock()
 
     def preview_box(self, visible: Box) -> Box:
@@ -115,11 +116,11 @@ class OpenImage:
         rows, columns = (upright(grid, self.file.orientation)[corners].tolist() for grid in grids)
         return Box(min(rows), min(columns), max(rows) + 1, max(columns) + 1)
 
-    def untouched(self) -> Cleaned:
+    def untouched(self) -> Preview:
         """The image with no part of it cleaned yet."""
-        return Cleaned(self, Settings(), (), Box(0, 0, 0, 0), self.file.pixels[:0, :0], 0.0, 0.0)
+        return Preview(self, Settings(), (), Box(0, 0, 0, 0), self.file.pixels[:0, :0], 0.0, 0.0)
 
-    def preview(self, settings: Settings, box: Box, progress: Progress) -> Cleaned:
+    def preview(self, settings: Settings, box: Box, progress: Progress) -> Preview:
         """Clean ``box`` alone, unless all of the image has been cleaned that way already."""
         if box == self.box or (self._whole and self._whole.settings == settings):
             return self.whole(settings, progress)
@@ -138,7 +139,7 @@ class OpenImage:
             list(pool.map(fill, tile_grid(part.shape[0], part.shape[1], plan.steps)))
         return self._measured(settings, plan.steps, box, part)
 
-    def whole(self, settings: Settings, progress: Progress) -> Cleaned:
+    def whole(self, settings: Settings, progress: Progress) -> Preview:
         """Clean all of it, unless that has just been done, or is being done, with ``settings``."""
         with self._cleaning:
             if self._whole is None or self._whole.settings != settings:
@@ -152,7 +153,7 @@ class OpenImage:
 
     def _measured(
         self, settings: Settings, steps: tuple[Step, ...], box: Box, stored: Image
-    ) -> Cleaned:
+    ) -> Preview:
         layout, original = Layout(self.file.axes), self.file.pixels[self.stored_box(box).region]
         before, after = layout.channels(original)[0], layout.channels(stored)[0]
         count, squares = 0, 0.0
@@ -161,4 +162,4 @@ class OpenImage:
             gaps = old[differs].astype(np.float64) - new[differs]
             count, squares = count + gaps.size, squares + float(gaps @ gaps)
         removed = (squares / max(count, 1)) ** 0.5
-        return Cleaned(self, settings, steps, box, stored, count / before.size, removed)
+        return Preview(self, settings, steps, box, stored, count / before.size, removed)

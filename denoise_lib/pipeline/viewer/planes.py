@@ -12,7 +12,7 @@ from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.batch.file_job import FileJob
 from denoise_lib.pipeline.job import Job, planner
-from denoise_lib.pipeline.preview import OpenImage, Settings
+from denoise_lib.pipeline.viewer.preview import OpenImage, Settings
 
 
 class Place(NamedTuple):

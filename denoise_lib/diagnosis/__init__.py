@@ -1,0 +1,1 @@
+"""All that measures a picture and decides what is wrong with it."""
