@@ -13,7 +13,7 @@ from denoise_lib.cli import (
     train_idcnn,
     train_impulse,
 )
-from denoise_lib.cli.console import complain
+from denoise_lib.cli.console import complain, fit_encodings
 from denoise_lib.core.errors import DenoiseError
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ app.add_typer(train, name="train", no_args_is_help=True)
 
 def main() -> None:
     """Run the command line. A mistake that the user can put right gets one line."""
+    fit_encodings()
     try:
         app()
     except DenoiseError as error:

@@ -1,5 +1,7 @@
 """What the commands print. File names and labels are never read as markup or escape codes."""
 
+import codecs
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +9,22 @@ from contextlib import contextmanager
 import typer
 
 from denoise_lib.core.progress import Progress
+
+PLAIN_SIGNS = {"σ": "sigma", "≈": "~", "−": "-", "×": "x", "–": "-", "…": "..."}
+
+
+def fit_encodings() -> None:
+    """Spell out what the output's encoding lacks. Windows redirects to cp1252, which has no σ."""
+
+    def spell(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        sign = error.object[error.start]
+        return PLAIN_SIGNS.get(sign) or sign.encode("unicode_escape").decode(), error.start + 1
+
+    codecs.register_error("spell", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spell")
 
 
 def printable(text: str) -> str:

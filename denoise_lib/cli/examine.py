@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from denoise_lib.cli.console import progress_bar, say
+from denoise_lib.cli.stopping import run_stoppably
+from denoise_lib.core.progress import Progress
 
 app = typer.Typer()
 
@@ -23,10 +25,10 @@ def inspect(
     from dataclasses import asdict
 
     from denoise_lib.files.images import open_image
-    from denoise_lib.pipeline.job import Job
+    from denoise_lib.pipeline.batch.file_job import series_job
 
     with open_image(path, series) as file, progress_bar(Path(path).name) as progress:
-        noise = Job(file.pixels, axes=file.axes, progress=progress).noise
+        noise = series_job(file, progress=progress).noise
     if as_json:
         facts = {
             "file": path,
@@ -54,19 +56,23 @@ def defects(
 ) -> None:
     """Map the pixels that are bad in every frame, for 'run --defects'."""
     from denoise_lib.files.images import open_image, write_stream
+    from denoise_lib.pipeline.batch.file_job import series_job
     from denoise_lib.pipeline.batch.ledger import Claim
     from denoise_lib.pipeline.batch.paths import check_inputs_survive
-    from denoise_lib.pipeline.job import Job
     from denoise_lib.pipeline.viewer.planes import map_picture
 
     check_inputs_survive([path], [output])
     claim = Claim([output], "", None, overwrite)
     claim.check()
-    with open_image(path, series) as file, progress_bar(path.name) as progress:
-        picture = map_picture(Job(file.pixels, axes=file.axes, progress=progress), file)
-    with claim.writing({}) as (stream,):
-        write_stream(stream, picture, output)
-    say(f"{output}: {(picture.pixels > 0).sum():,} values are bad in every frame.")
+
+    def work(progress: Progress) -> int:
+        with open_image(path, series) as file:
+            picture = map_picture(series_job(file, progress=progress), file)
+        with claim.held(), claim.writing([path]) as (stream,):
+            write_stream(stream, picture, output)
+        return (picture.pixels > 0).sum()
+
+    say(f"{output}: {run_stoppably(work, path.name):,} values are bad in every frame.")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Small files that a pydantic model describes: JSON and TOML."""
 
+import hashlib
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,6 +48,15 @@ def read_limited(path: str | Path, limit: int, what: str) -> bytes:
     if len(data) > limit:
         raise FileError(f"{path} is too large to be {what}: the limit is {limit / 1e6:g} MB.")
     return bytes(data)
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise FileError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
 def parse_json(data: bytes, kind: type[D], name: str | Path, what: str) -> D:

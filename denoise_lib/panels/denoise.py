@@ -15,9 +15,8 @@ from denoise_lib.panels.worker import Task
 from denoise_lib.panels.workings import WorkingsBox
 from denoise_lib.pipeline.catalogue import METHODS, available_methods
 from denoise_lib.pipeline.explanation import probability_map
-from denoise_lib.pipeline.job import MAX_STRENGTH
-from denoise_lib.pipeline.method import EFFORTS
 from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.pipeline.settings import EFFORTS, MAX_STRENGTH
 from denoise_lib.pipeline.viewer.planes import OpenPlane, open_file
 from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
 from denoise_lib.views import cleaning, html

@@ -12,7 +12,7 @@ from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.defect_maps import DefectMap
 from denoise_lib.pipeline.frames import changed_samples
 from denoise_lib.pipeline.job import Job, planner
-from denoise_lib.pipeline.method import Effort
+from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
 
 

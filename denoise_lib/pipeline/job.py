@@ -1,6 +1,5 @@
 """An image with its diagnosis, and the plans that can be run on it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,12 +20,11 @@ from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, spl
 from denoise_lib.pipeline.defects import LEAST_FRAMES
 from denoise_lib.pipeline.diagnosis import diagnose
 from denoise_lib.pipeline.frames import Treatment, channel_spans, channel_stacks, restore_frames
-from denoise_lib.pipeline.method import EFFORTS, Effort, Request
+from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.pool import serial_blas
+from denoise_lib.pipeline.settings import Effort, check
 from denoise_lib.pipeline.step import Step, Tile
 from denoise_lib.pipeline.tiles import Region
-
-MAX_STRENGTH = 2.0
 
 MAX_SIGMA = 1e37
 """In levels. A larger one is taken as this, so that it still fits a float32."""
@@ -93,12 +91,7 @@ def planner(
     if unknown := sorted(options.keys() - entry.options):
         takes = ", ".join(("sigma", "strength", "effort", *entry.options))
         raise InputError(f"The method {method} has no setting {unknown[0]}. It has: {takes}.")
-    if sigma is not None and not 0 <= sigma < math.inf:
-        raise InputError(f"sigma must be zero or a positive number, not {sigma}.")
-    if not 0 <= strength <= MAX_STRENGTH:
-        raise InputError(f"strength goes from 0 to {MAX_STRENGTH:g}, not {strength}.")
-    if effort not in EFFORTS:
-        raise InputError(f"There is no effort {effort!r}. Choose from: {', '.join(EFFORTS)}.")
+    check(sigma=sigma, strength=strength, effort=effort)
     mends_unasked = entry.family == "ours" and entry.removes != "grain"
 
     def treat(channel: Channel) -> Treatment:

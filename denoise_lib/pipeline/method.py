@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
-
-Effort = Literal["fast", "normal", "best"]
-EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 
 @dataclass(frozen=True)

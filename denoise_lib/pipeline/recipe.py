@@ -3,61 +3,48 @@
 import hashlib
 import json
 from collections.abc import Callable
-from importlib.metadata import version
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field, ValidationError, field_validator
+from typing import Any
 
 from denoise_lib.core.arrays import Mask
 from denoise_lib.core.errors import FileError, InputError
-from denoise_lib.files.documents import Document, first_problem, read_toml
+from denoise_lib.core.fingerprint import code_digest
+from denoise_lib.files.documents import file_digest, read_toml
 from denoise_lib.files.images import read_image
-from denoise_lib.files.models.base import shipped
-from denoise_lib.pipeline.batch.ledger import file_digest
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import check_map
 from denoise_lib.pipeline.frames import Treatment
 from denoise_lib.pipeline.job import planner
+from denoise_lib.pipeline.settings import SETTINGS, RunSettings
 
-Number = Annotated[float, Field(strict=True, allow_inf_nan=True)]
-"""The ranges are ``planner``'s to check."""
-
-FILE_SETTINGS = ("model", "defects")
+FORMAT = 1
 
 
-class Recipe(Document):
-    """Settings of ``denoise``. The noise is still measured on each file, unless sigma is given."""
-
-    format: Literal[1] = 1
-    method: str = "auto"
-    strength: Number = 1.0
-    effort: str = "normal"
-    sigma: Number | None = None
-    sigma_nl: Number | None = None
-    model: Path | None = None
-    defects: Path | None = None
-
-    @field_validator(*FILE_SETTINGS)
-    @classmethod
-    def _is_a_name(cls, path: Path | None) -> Path | None:
-        if "\0" in str(path):
-            raise ValueError("a file's name cannot hold a null character")
-        return path
+@dataclass(frozen=True, kw_only=True)
+class Recipe(RunSettings):
+    """Settings for files. The noise is still measured on each file, unless it is stated."""
 
     def with_options(self, **options: Any) -> "Recipe":
         """The same recipe, with each of ``options`` that is not None in place of its own."""
-        given = {name: value for name, value in options.items() if value is not None}
-        return Recipe(**dict(self) | given)
+        return replace(self, **{name: v for name, v in options.items() if v is not None})
 
     def planner(self) -> Callable[[Channel], Treatment]:
-        """What applies the settings to a channel, if they are sound."""
-        if self.sigma_nl is not None and not self.sigma_nl > 0:
-            raise InputError(f"sigma_nl must be a positive number, not {self.sigma_nl}.")
-        return planner(**self.model_dump(exclude={"format", "defects"}))
+        """What applies the settings to a channel, if the method takes them."""
+        return planner(
+            self.method,
+            sigma=self.sigma,
+            strength=self.strength,
+            effort=self.effort,
+            model=self.model,
+            sigma_nl=self.sigma_nl,
+        )
 
-    def defect_map(self) -> Mask | None:
-        """The map that the recipe names, if any."""
+    def job_arguments(self) -> dict[str, Any]:
+        """What it says of the picture, as arguments of ``Job``. This reads the maps."""
+        return {"axes": self.axes, "data_range": self.data_range, "defects": self._defect_map()}
+
+    def _defect_map(self) -> Mask | None:
         try:
             return check_map(read_image(self.defects).pixels) if self.defects else None
         except InputError as error:
@@ -66,19 +53,24 @@ class Recipe(Document):
     @property
     def files(self) -> dict[str, Path]:
         """The user's files that it names, by setting."""
-        return {name: path for name in FILE_SETTINGS if (path := getattr(self, name))}
+        return {name: value for name, value in self.chosen.items() if isinstance(value, Path)}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The settings that shape the result, defaults included, with each file by its name."""
+        values = vars(self) | {name: path.name for name, path in self.files.items()}
+        return {n: v for n, v in values.items() if v is not None and SETTINGS[n].shapes_result}
 
     def digest(self) -> str:
-        """Changes with a setting, with a named file's content, and with the models or version."""
-        facts = dict(self) | {name: file_digest(path) for name, path in self.files.items()}
-        models = [file_digest(path) for path in sorted(shipped("").glob("[!.]*.*"))]
-        return hashlib.sha256(repr((facts, models, version("denoise-lab"))).encode()).hexdigest()
+        """Changes with a setting, with a named file's content, and with our code and models."""
+        facts = self.facts | {name: file_digest(path) for name, path in self.files.items()}
+        return hashlib.sha256(ascii((facts, code_digest())).encode()).hexdigest()
 
     def to_toml(self) -> str:
         """The text of its file."""
         lines = [
             f"{name} = {value if isinstance(value, int | float) else _quoted(str(value))}"
-            for name, value in self
+            for name, value in ({"format": FORMAT} | vars(self)).items()
             if value is not None
         ]
         return "\n".join(
@@ -95,14 +87,16 @@ def read_recipe(path: str | Path) -> Recipe:
     """Read and check a recipe. The files that it names are looked for from its own folder."""
     if not (table := read_toml(path, "a recipe")):
         raise FileError(f"{path} has no settings in it. Save the recipe again.")
-    try:
-        recipe = Recipe.model_validate(table)
-        recipe.planner()
-    except ValidationError as error:
+    if (format := table.pop("format", FORMAT)) != FORMAT:
+        raise FileError(f"{path} has format {format!r}, and this version reads format {FORMAT}.")
+    if unknown := [name for name in table if name not in SETTINGS]:
         raise FileError(
-            f"{path} is not a recipe ({first_problem(error)}). "
-            f"A recipe has: {', '.join(Recipe.model_fields)}."
-        ) from error
+            f"{path} is not a recipe: there is no setting {unknown[0]!r}. "
+            f"A recipe has: {', '.join(SETTINGS)}."
+        )
+    try:
+        recipe = Recipe(**table)
+        recipe.planner()
     except InputError as error:
         raise FileError(f"{path}: {error}") from error
     return recipe.with_options(**{name: Path(path).parent / p for name, p in recipe.files.items()})

@@ -15,9 +15,10 @@ from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.export import to_csv
 from denoise_lib.bench.provenance import PACKAGES
 from denoise_lib.core.errors import FileError
+from denoise_lib.files.documents import file_digest
 from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.batch import Batch, Cleaned, Failed, Outcome
-from denoise_lib.pipeline.batch.ledger import Claim, file_digest
+from denoise_lib.pipeline.batch.ledger import Claim
 from denoise_lib.pipeline.batch.paths import Task
 from denoise_lib.pipeline.catalogue import METHODS
 from denoise_lib.report.page import Masthead, render_page
@@ -57,7 +58,14 @@ def write_report(batch: Batch, results: Results, claim: Claim) -> None:
     page = _page(batch, results, table, settings, models)
     made = {f"setting_{name}": value for name, value in settings.items()}
     made |= {"version": version("denoise-lab"), "models": _listed(models)}
-    with claim.writing({}) as (page_file, table_file):
+    sources = [task.source for task, outcome in results if isinstance(outcome, Cleaned)]
+    with (
+        claim.held(),
+        claim.writing([path for path in sources if os.path.exists(path)]) as (
+            page_file,
+            table_file,
+        ),
+    ):
         page_file.write(page.encode())
         # The byte-order mark tells Excel that the names are UTF-8.
         table_file.write(to_csv(table.assign(**made)).encode("utf-8-sig"))
@@ -81,8 +89,9 @@ def _reason(batch: Batch, task: Task, failure: Failed) -> str:
 
 
 def _settings(batch: Batch) -> dict[str, Any]:
-    values = batch.recipe.model_dump(exclude={"format"}, exclude_none=True)
-    return values | {name: _text(path.name) for name, path in batch.recipe.files.items()}
+    return batch.recipe.facts | {
+        name: _text(path.name) for name, path in batch.recipe.files.items()
+    }
 
 
 def _models(batch: Batch) -> dict[str, str]:

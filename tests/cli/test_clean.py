@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -242,6 +243,32 @@ def test_decoders_add_nothing_to_the_one_line(lab):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert ["is a cut or damaged" in line for line in done.stderr.splitlines()] == [True] * 4
+
+
+def test_output_that_is_redirected_as_windows_does(lab):
+    save("in/σ雪.png", pixels=(GREY + GRAIN).clip(0, 255).astype(np.uint8))
+    Path("in/雪.png").touch()
+    program = "from denoise_lib.cli.app import main; main()"
+    command = [sys.executable, "-c", program, "run", "in", "-o", "out", "--method", "blur"]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, capture_output=True, encoding="cp1252", env=windows)
+    assert "in/sigma\\u96ea.png" in done.stdout and "Wrote 1 of 2 images." in done.stdout
+    assert done.stderr == "Error: in/\\u96ea.png is empty.\n"
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "bmp", "png", "tif", "webp", "ppm"])
+def test_a_disk_that_fills_at_the_last_byte(lab, suffix):
+    save("a.png", pixels=SPECKLED)
+    lab("run", "a.png", "-o", f"whole.{suffix}", *QUICK)
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(
+        resource.RLIMIT_FSIZE, (Path(f"whole.{suffix}").stat().st_size - 1, usual[1])
+    )
+    try:
+        done = lab("run", "a.png", "-o", f"cut.{suffix}", *QUICK)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (done.status, files()) == (1, ["a.png", f"whole.{suffix}"])
 
 
 def test_inspect(lab):

@@ -46,10 +46,10 @@ def test_a_recipe_s_files_are_found_beside_it_whatever_their_names(tmp_path):
     [
         (b"strenght = 0.5", "strenght"),
         (b"strength = 0,5", "is not TOML"),
-        (b"strength = true", "strength: Input should be a valid number"),
+        (b"strength = true", "strength must be a number"),
         (b"strength = 5", "from 0 to 2"),
         (b"sigma = nan", "sigma must be"),
-        (b"format = 2", "format: Input should be 1"),
+        (b"format = 2", "has format 2"),
         (b'method = "magic"', "no method 'magic'"),
         (b"", "no settings"),
         ('method = "auto"'.encode("utf-16"), "not UTF-8"),

@@ -60,7 +60,7 @@ def test_recipes(fuzz, tmp_path):
     def check(recipe):
         (tmp_path / "again.toml").write_text(recipe.to_toml(), encoding="utf-8")
         assert read_recipe(tmp_path / "again.toml") == recipe
-        for use in (recipe.defect_map, recipe.digest):
+        for use in (recipe.job_arguments, recipe.digest):
             with suppress(DenoiseError):
                 use()
 

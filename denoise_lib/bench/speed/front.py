@@ -12,8 +12,8 @@ from denoise_lib.core.arrays import Image, cast
 from denoise_lib.metrics.quality import score
 from denoise_lib.noise.models import GaussianNoise, ImpulseNoise, NoiseModel, add_noise
 from denoise_lib.pipeline.api import denoise
-from denoise_lib.pipeline.method import EFFORTS
 from denoise_lib.pipeline.pool import thread_count
+from denoise_lib.pipeline.settings import EFFORTS
 
 SIGMA = 25
 OURS = "ours, "

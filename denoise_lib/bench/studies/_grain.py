@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from denoise_lib.bench.entries import Entry
-from denoise_lib.pipeline.method import Effort
+from denoise_lib.pipeline.settings import Effort
 
 HAS_BM3D = find_spec("bm3d") is not None
 

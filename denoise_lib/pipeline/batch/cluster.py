@@ -1,9 +1,9 @@
 """Reach the workers of a Dask scheduler."""
 
-from distributed import Client
+from distributed import Client, get_worker
 
-from denoise_lib.core.errors import InputError
-from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.core.errors import Cancelled, InputError
+from denoise_lib.core.fingerprint import code_digest
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -21,21 +21,24 @@ def connect(scheduler: str) -> Client:
 
 
 def check_workers(client: Client) -> None:
-    """Refuse workers whose copy of Denoise Lab differs from ours."""
+    """Refuse workers whose copy of Denoise Lab differs from ours. Their processors may."""
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        theirs = client.run(_version)
+        theirs = client.run(code_digest)
     except TimeoutError as error:
         raise InputError("The scheduler has no workers. Start some with `dask worker`.") from error
     except ImportError as error:
         raise InputError("A worker lacks Denoise Lab. Install it on every worker.") from error
     for worker, version in theirs.items():
-        if version != _version():
+        if version != code_digest():
             raise InputError(
                 f"The worker {worker} has another version of Denoise Lab. "
                 "Install the same version everywhere, and restart the workers."
             )
 
 
-def _version() -> str:
-    return Recipe().digest()
+def stop_if_unwanted(_share: float) -> None:
+    """A task's progress on a worker. Dask cannot stop a running task whose client has gone."""
+    worker = get_worker()
+    if worker.state.tasks[worker.get_current_task()].state == "cancelled":
+        raise Cancelled

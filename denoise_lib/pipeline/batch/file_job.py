@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.frames import Treatment, changed_samples, restore_frames
 from denoise_lib.pipeline.job import Job
+from denoise_lib.pipeline.recipe import Recipe
 
 SURVEY_SHARE = 0.05
 """Of a stack's progress, for the pass that finds its range."""
@@ -37,28 +38,37 @@ class Account(Document):
     """The share of the colour values that changed."""
 
 
+def series_job(file: ImageFile, progress: Progress = silent, **stated: Any) -> Job:
+    """The job of one series. Arguments of ``Job`` that are ``stated`` win over the file's own."""
+    arguments: dict[str, Any] = {"axes": file.axes}
+    arguments |= {name: value for name, value in stated.items() if value is not None}
+    pixels = file.pixels
+    if isinstance(pixels, Stack) and set(arguments["axes"][: pixels.depth].upper()) & set("YXS"):
+        pixels = np.asarray(pixels)  # a picture is spread over the file's pages
+    return Job(pixels, progress=progress, **arguments)
+
+
 class FileJob:
     """Making one measures the noise of each series. ``spool`` is where to keep what changes."""
 
     def __init__(
         self,
         file: ImageFile,
-        treat: Callable[[Channel], Treatment],
-        defects: Mask | None = None,
+        recipe: Recipe,
         progress: Progress = silent,
-        threads: int | None = None,
         spool: IO[bytes] | None = None,
     ) -> None:
-        self._progress, self._threads, self._spool = progress, threads, spool
+        self._progress, self._threads, self._spool = progress, recipe.threads, spool
         self._total, self._done = sum(each.pixels.nbytes for each in file.series), 0.0
         self._series: list[_Series] = []
-        start = 0
+        treat, stated, start = recipe.planner(), recipe.job_arguments(), 0
         for each in file.series:
             self._series.append(series := _Series(each, start))
-            start += series.stack.count * series.mask_bytes
             if each.role != "ancillary":
-                own_map = defects if each.role == "picture" else None
-                series.plan(treat, own_map, self._part(each, SURVEY_SHARE))
+                # A thumbnail has a shape, values and noise of its own.
+                own = stated if each.role == "picture" else {}
+                series.plan(series_job(each, self._part(each, SURVEY_SHARE), **own), treat)
+            start += series.stack.count * series.mask_bytes
         if spool:
             spool.truncate(start)
 
@@ -96,7 +106,7 @@ class FileJob:
 
         def read(numbers: Sequence[int]) -> Frames:
             work = (series.treatments, numbers, progress, self._threads)
-            with closing(restore_frames(stack, file.axes, *work)) as pairs:
+            with closing(restore_frames(stack, series.axes, *work)) as pairs:
                 for number, (before, after) in zip(numbers, pairs, strict=True):
                     after = file.fit(after, before)
                     series.note(number, changed_samples(before, after), self._spool)
@@ -111,18 +121,24 @@ class _Series:
 
     def __init__(self, file: ImageFile, spool_start: int) -> None:
         self.file, self.stack, self._start = file, Stack.of(file.pixels), spool_start
+        self.axes = file.axes
         self.treatments: Sequence[Treatment] = ()
-        self._frame_shape = self.stack.shape[self.stack.depth :]
-        self.mask_bytes = -(-math.prod(self._frame_shape) // 8)
-        self._changed = np.zeros(self.stack.count, int)
+        self._changed: dict[int, int] = {}
         self._account = Account(name=file.name, form=file.summary)
 
-    def plan(
-        self, treat: Callable[[Channel], Treatment], defects: Mask | None, progress: Progress
-    ) -> None:
-        job = Job(self.file.pixels, axes=self.file.axes, defects=defects, progress=progress)
+    @property
+    def _frame_shape(self) -> tuple[int, ...]:
+        return self.stack.shape[self.stack.depth :]
+
+    @property
+    def mask_bytes(self) -> int:
+        return -(-math.prod(self._frame_shape) // 8)
+
+    def plan(self, job: Job, treat: Callable[[Channel], Treatment]) -> None:
+        self.stack, self.axes = Stack.of(job.image), job.layout.axes
+        alpha = self.file.alpha_channels if self.axes == self.file.axes else ()
         self.treatments = [
-            Treatment(channel.scale, ()) if number in self.file.alpha_channels else treat(channel)
+            Treatment(channel.scale, ()) if number in alpha else treat(channel)
             for number, channel in enumerate(job.channels)
         ]
         label = "Channel {}: " if len(job.channels) > 1 else ""
@@ -141,14 +157,14 @@ class _Series:
         )
 
     def note(self, number: int, changed: Mask, spool: IO[bytes] | None) -> None:
-        self._changed[number] = np.count_nonzero(changed)
+        self._changed[number] = int(np.count_nonzero(changed))
         if spool:
             spool.seek(self._start + number * self.mask_bytes)
             spool.write(np.packbits(changed).data)
 
     def account(self) -> Account:
-        values = Layout(self.file.axes).channels(np.broadcast_to(0, self.stack.shape)).size
-        return self._account.model_copy(update={"changed": int(self._changed.sum()) / values})
+        values = Layout(self.axes).channels(np.broadcast_to(0, self.stack.shape)).size
+        return self._account.model_copy(update={"changed": sum(self._changed.values()) / values})
 
     def mask(self, spool: IO[bytes]) -> ImageFile:
         """Without alpha, and with one plane for all the inks."""

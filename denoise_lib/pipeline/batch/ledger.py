@@ -1,31 +1,43 @@
-"""Outputs that appear whole or not at all, and the record of what they were made from.
+"""The right to write some outputs, and the record of what they were made from.
 
 The record is written before the outputs are moved into place, and holds their digests. So at
 whatever moment a run dies, each file in the folder is either provably ours or someone else's.
+
+Drafts lie in a scratch folder beside the outputs, with a lock that one run holds at a time. The
+system lifts the lock when a process dies, so whatever its next holder finds there is abandoned.
 """
 
 import hashlib
 import os
-import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from denoise_lib.core.errors import DenoiseError, FileError
+from filelock import FileLock, Timeout
+
+from denoise_lib.core.errors import FileError
+from denoise_lib.files.atomic import UNFINISHED, writing
 from denoise_lib.files.documents import (
     MAX_ARRAY_BYTES,
     Document,
+    file_digest,
     parse_json,
     read_limited,
-    write_json,
 )
+from denoise_lib.files.permissions import Source
 
 RECORDS = ".denoise-lab"
 """The folder of records, inside the output folder."""
 
-UNFINISHED = ".partial"
+LOCK = "lock"
+WAIT_SECONDS = 0.2
+"""How long to wait for a lock before asking whether to go on."""
+
+_in_use: set[Path] = set()
+"""The scratch folders of this process."""
 
 
 class Record(Document):
@@ -39,91 +51,138 @@ class Record(Document):
     account: dict[str, Any]
 
 
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise FileError(f"{path} cannot be read: {error.strerror or error}.") from error
-
-
+@dataclass(frozen=True)
 class Claim:
-    """The right to write ``outputs``, which ``key`` determines. Without a folder, no record."""
+    """A claim on ``outputs``, which ``key`` determines. Without a folder, no record is kept."""
 
-    def __init__(
-        self, outputs: Sequence[Path], key: str, folder: Path | None, overwrite: bool
-    ) -> None:
-        self.outputs, self.key, self.overwrite = outputs, key, overwrite
-        name = os.path.relpath(outputs[0], folder) if folder else outputs[0].name
-        label = hashlib.sha256(os.fsencode(name)).hexdigest()[:24]
-        self.scratch = outputs[0].parent / f".{label}{UNFINISHED}"
-        self._path = folder / RECORDS / f"{label}.json" if folder else None
-        self._record = self._read()
-        self._ours = [self._own_digest(output) for output in outputs]
+    outputs: Sequence[Path]
+    key: str
+    folder: Path | None
+    overwrite: bool
 
     @property
+    def scratch(self) -> Path:
+        """Where the drafts lie while the claim is held."""
+        first = self.outputs[0]
+        return Path(os.path.realpath(first.parent), f".{_label(first.name)}{UNFINISHED}")
+
+    @contextmanager
+    def held(self, waiting: Callable[[], None] = lambda: None) -> Iterator["Claim"]:
+        """Keep other runs off the outputs. While one is at them, wait, and call ``waiting``."""
+        scratches = [self.scratch, *([self._record_scratch] if self.folder else [])]
+        with ExitStack() as undo:
+            lock = self._lock(waiting)
+            undo.callback(_remove_if_empty, self.scratch)
+            undo.callback(lock.release)
+            undo.callback(_discard, scratches)
+            _in_use.update(scratches)
+            for draft in self.scratch.iterdir():
+                if draft.name != LOCK:
+                    with suppress(OSError):
+                        draft.unlink()
+            yield self
+
     def account(self) -> dict[str, Any] | None:
         """What an earlier run said, if all the outputs are still as it left them."""
-        if self._record and self._ours == self._record.outputs[: len(self._ours)]:
-            return self._record.account
+        record = self._record()
+        if record and self._own_digests(record) == record.outputs[: len(self.outputs)]:
+            return record.account
         return None
 
-    def check(self) -> None:
-        """Refuse to replace what is not ours, unless that was asked for."""
-        for output, digest in zip(self.outputs, self._ours, strict=True):
+    def check(self) -> list[str]:
+        """Refuse to replace what is not ours, unless asked to. Returns the digests of what is."""
+        ours = self._own_digests(self._record())
+        for output, digest in zip(self.outputs, ours, strict=True):
             place = output.parent.resolve() / output.name
             if place.is_dir():
                 raise FileError(f"{output} is a folder, so no file can be saved under that name.")
             if os.path.lexists(place) and not (digest or self.overwrite):
-                other = " and is not from this input with these settings" if self._path else ""
-                raise FileError(f"{output} already exists{other}. Pass --overwrite to replace it.")
-
-    def tidy(self) -> None:
-        """Remove what a killed run left of these outputs."""
-        shutil.rmtree(self.scratch, ignore_errors=True)
+                other = ", and is not from this input, these settings and this version"
+                raise FileError(
+                    f"{output} already exists{other if self.folder else ''}. "
+                    "Pass --overwrite to replace it."
+                )
+        return list(filter(None, ours))
 
     @contextmanager
-    def writing(self, account: dict[str, Any]) -> Iterator[list[IO[bytes]]]:
-        """A stream for each output. If the block ends well they take their places.
+    def writing(
+        self, sources: Sequence[Source], account: Callable[[], dict[str, Any]] = dict
+    ) -> Iterator[list[IO[bytes]]]:
+        """A stream for each output of a held claim. If the block ends well they take their places.
 
-        ``account`` goes into the record as it is at that moment.
+        ``account`` is asked what to record just before that, and may still raise to prevent it.
         """
-        self.tidy()
-        drafts = [self.scratch / secrets.token_hex(6) for _ in self.outputs]
-        try:
-            self.scratch.mkdir(parents=True)
-            with ExitStack() as opened:
-                streams: list[IO[bytes]] = [opened.enter_context(d.open("x+b")) for d in drafts]
-                yield streams
-                for stream in streams:
-                    stream.flush()
-                    os.fsync(stream.fileno())
-            self.check()  # the work may have taken hours
-            if self._path:
-                digests, earlier = list(map(file_digest, drafts)), list(filter(None, self._ours))
-                record = Record(key=self.key, outputs=digests, earlier=earlier, account=account)
-                write_json(self._path, record)
-            for draft, output in zip(drafts, self.outputs, strict=True):
-                draft.replace(output)
-        except DenoiseError:
-            raise
-        except OSError as error:
-            cause = error.strerror or f"the disk may be full ({error})"
-            raise FileError(f"{self.outputs[0]} cannot be written: {cause}.") from error
-        finally:
-            self.tidy()
 
-    def _read(self) -> Record | None:
+        def record(drafts: Sequence[Path]) -> None:
+            told, earlier = account(), self.check()  # again, since the work may have taken hours
+            if self.folder:
+                digests = list(map(file_digest, drafts))
+                record = Record(key=self.key, outputs=digests, earlier=earlier, account=told)
+                self._record_scratch.mkdir(parents=True, exist_ok=True)
+                with writing(self._path, sources=sources, scratch=self._record_scratch) as (file,):
+                    file.write(record.model_dump_json(indent=1).encode() + b"\n")
+
+        with writing(
+            *self.outputs, sources=sources, scratch=self.scratch, before_move=record
+        ) as streams:
+            yield streams
+
+    @property
+    def _path(self) -> Path:
+        assert self.folder
+        name = os.path.relpath(self.outputs[0], self.folder)
+        return self.folder / RECORDS / f"{_label(name)}.json"
+
+    @property
+    def _record_scratch(self) -> Path:
+        """The records may be on another drive than the outputs."""
+        return self._path.with_suffix(UNFINISHED)
+
+    def _lock(self, waiting: Callable[[], None]) -> FileLock:
+        lock = FileLock(self.scratch / LOCK, WAIT_SECONDS)
+        while not lock.is_locked:
+            try:
+                self.scratch.mkdir(parents=True, exist_ok=True)
+                with suppress(Timeout, FileNotFoundError):  # its last holder removes the folder
+                    lock.acquire()
+            except OSError as error:
+                cause = error.strerror or error
+                raise FileError(f"{self.outputs[0]} cannot be written: {cause}.") from error
+            if not lock.is_locked:
+                waiting()
+        return lock
+
+    def _record(self) -> Record | None:
         with suppress(FileError):
-            if self._path:
+            if self.folder:
                 data = read_limited(self._path, MAX_ARRAY_BYTES, "a record")
                 record = parse_json(data, Record, self._path, "a record")
                 return record if record.key == self.key else None
         return None
 
-    def _own_digest(self, output: Path) -> str | None:
-        if not (self._record and output.is_file()):
-            return None
-        digest = file_digest(output)
-        return digest if digest in self._record.outputs + self._record.earlier else None
+    def _own_digests(self, record: Record | None) -> list[str | None]:
+        """The digest of each output that the record vouches for."""
+        known = record.outputs + record.earlier if record else []
+        found = (file_digest(path) if known and path.is_file() else None for path in self.outputs)
+        return [digest if digest in known else None for digest in found]
+
+
+def abandon_drafts() -> None:
+    """Remove all that this process has not finished. It must then exit at once."""
+    _discard(list(_in_use))
+
+
+def _label(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:24]
+
+
+def _discard(scratches: Sequence[Path]) -> None:
+    for scratch in reversed(scratches):  # the lock goes last
+        _in_use.discard(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    """On Windows and NFS, an open lock keeps its folder from being removed."""
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,14 +1,15 @@
 """Which files a batch reads and where each result goes, settled before any work."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from denoise_lib.core.errors import FileError
+from denoise_lib.files.atomic import UNFINISHED
 from denoise_lib.files.images import BY_SUFFIX, IMAGE_SUFFIXES, is_image
-from denoise_lib.pipeline.batch.ledger import RECORDS, UNFINISHED
+from denoise_lib.pipeline.batch.ledger import RECORDS
 
 
 @dataclass(frozen=True)
@@ -97,15 +98,18 @@ def _has_image_suffix(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> Hashable:
     """The same for all the names of a file, through symbolic and hard links; None if absent."""
     with suppress(OSError):
         status = path.stat()
-        return status.st_dev, status.st_ino
+        if status.st_ino:
+            return status.st_dev, status.st_ino
+        # Some network drives number no files. They have no hard links, but may ignore letter case.
+        return os.path.realpath(path).casefold(), status.st_size, status.st_mtime_ns
     return None
 
 
-def _walk(folder: Path, output: tuple[int, int] | None) -> Iterator[Path]:
+def _walk(folder: Path, output: Hashable) -> Iterator[Path]:
     """All that is below ``folder``, in order, but for the output folder and a run's own files.
 
     A folder that cannot be listed stands for itself, and fails when it is read.

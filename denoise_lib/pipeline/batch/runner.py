@@ -1,24 +1,26 @@
 """Clean files and folders: each comes back in its own form, and none stops the others."""
 
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, as_completed
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any
 
 from pydantic import ValidationError
 
-from denoise_lib.core.errors import Cancelled, DenoiseError, FileError
+from denoise_lib.core.errors import Cancelled, DenoiseError, FileError, InputError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.files.documents import Document
-from denoise_lib.files.images import check_writable, open_image, write_stream
+from denoise_lib.files.images import ImageFile, check_writable, open_image, write_stream
 from denoise_lib.pipeline.batch.file_job import Account, FileJob
-from denoise_lib.pipeline.batch.ledger import Claim, file_digest
+from denoise_lib.pipeline.batch.ledger import WAIT_SECONDS, Claim
 from denoise_lib.pipeline.batch.paths import Task, list_tasks
+from denoise_lib.pipeline.batch.source import WatchedFile
 from denoise_lib.pipeline.recipe import Recipe
 
 
@@ -62,7 +64,7 @@ class Batch:
     ) -> None:
         self.recipe, self.overwrite = recipe or Recipe(), overwrite
         self.recipe.planner()  # so that a typo is reported once, and not for each file
-        self.recipe.defect_map()
+        self.recipe.job_arguments()
         listing = list_tasks(inputs, output, masks, reports, list(self.recipe.files.values()))
         self.tasks, self.skipped, self.folder = listing.tasks, listing.skipped, listing.folder
         self.inputs = [Path(os.path.realpath(path)) for path in inputs]
@@ -70,11 +72,15 @@ class Batch:
         self._cleaner = _Cleaner(self.recipe, self.stamp, self.folder, overwrite)
 
     def run(
-        self, progress: Progress = silent, executor: Executor | None = None
+        self,
+        progress: Progress = silent,
+        executor: Executor | None = None,
+        worker_progress: Progress = silent,
     ) -> Iterator[tuple[Task, Outcome]]:
         """Do the tasks here, or on an executor that sees the same files, and yield each as it ends.
 
-        A task is skipped if the record shows that its outputs are from this input and recipe.
+        A task is skipped if the record shows that its outputs are from this input, recipe and code.
+        ``worker_progress`` is called on the executor, with the share done of one file.
         """
         sizes = {task: _size(task.source) for task in self.tasks}
         done, total = 0, sum(sizes.values())
@@ -83,21 +89,26 @@ class Batch:
             progress((done + share * sizes[task]) / total)
 
         here = ((task, self._cleaner(task, partial(advance, task))) for task in self.tasks)
-        for task, outcome in self._elsewhere(executor) if executor else here:
-            done += sizes[task]
-            progress(done / total)
-            yield task, outcome
+        there = executor and self._elsewhere(
+            executor, worker_progress, lambda: progress(done / total)
+        )
+        with closing(there or here) as outcomes:
+            for task, outcome in outcomes:
+                done += sizes[task]
+                yield task, outcome
+                progress(done / total)
 
-    def _elsewhere(self, executor: Executor) -> Iterator[tuple[Task, Outcome]]:
+    def _elsewhere(
+        self, executor: Executor, progress: Progress, waiting: Callable[[], None]
+    ) -> Generator[tuple[Task, Outcome], None, None]:
         """Workers have other working folders, and each of their threads takes a file."""
         files = {name: path.absolute() for name, path in self.recipe.files.items()}
         folder = self.folder and self.folder.absolute()
-        cleaner = replace(
-            self._cleaner, recipe=self.recipe.with_options(**files), folder=folder, threads=1
-        )
-        futures = {executor.submit(cleaner, task.absolute()): task for task in self.tasks}
+        recipe = self.recipe.with_options(threads=self.recipe.threads or 1, **files)
+        cleaner = replace(self._cleaner, recipe=recipe, folder=folder)
+        futures = {executor.submit(cleaner, task.absolute(), progress): task for task in self.tasks}
         try:
-            for future in as_completed(futures):
+            for future in _as_completed(futures, waiting):
                 task = futures[future]
                 if error := future.exception():
                     yield task, Failed(f"{task.source} was lost with its worker: {error}")
@@ -108,6 +119,22 @@ class Batch:
         finally:
             for future in futures:
                 future.cancel()
+
+
+def _as_completed(
+    futures: Collection[Future[Outcome]], waiting: Callable[[], None]
+) -> Iterator[Future[Outcome]]:
+    """Each future as it ends. ``waiting`` is called in between, and may raise."""
+    ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left = len(futures)
+    while left:
+        try:
+            yield ended.get(timeout=WAIT_SECONDS)
+            left -= 1
+        except Empty:
+            waiting()
 
 
 def _size(path: Path) -> int:
@@ -130,7 +157,6 @@ class _Cleaner:
     stamp: str
     folder: Path | None
     overwrite: bool
-    threads: int | None = None
 
     def __call__(self, task: Task, progress: Progress = silent) -> Outcome:
         try:
@@ -144,32 +170,45 @@ class _Cleaner:
             return Failed(f"{task.source} cannot be cleaned: {cause}")
 
     def _clean(self, task: Task, progress: Progress) -> Cleaned:
-        digest = ""
+        source, waiting = WatchedFile(task.source), partial(progress, 0.0)
         if self.folder and any(map(os.path.lexists, task.outputs)):
-            digest = file_digest(task.source)
-            claim = self._claim(task, digest)
-            with suppress(ValidationError):
-                earlier = Cleaned.model_validate(claim.account)
-                claim.tidy()
-                return earlier.model_copy(update={"is_earlier": True})
-            claim.check()
+            with self._claim(task, source).held(waiting) as claim:
+                if earlier := _earlier(claim):
+                    return earlier
         with open_image(task.source) as file:  # its header may refuse it before all of it is read
             check_writable(file, task.target)
-            digest = digest or file_digest(task.source)
-            claim, account = self._claim(task, digest), dict[str, Any]()
-            claim.check()
-            with (
-                claim.writing(account) as streams,
-                TemporaryFile(dir=claim.scratch) if task.mask else nullcontext() as spool,
-            ):
-                treat, defects = self.recipe.planner(), self.recipe.defect_map()
-                job = FileJob(file, treat, defects, progress, self.threads, spool)
-                notes = write_stream(streams[0], job.result(), task.target)
-                if task.mask:
-                    write_stream(streams[1], job.masks(), task.mask)
-                cleaned = Cleaned(digest=digest, series=job.accounts(), notes=tuple(notes))
-                account.update(cleaned.model_dump())
+            with self._claim(task, source).held(waiting) as claim:
+                return _earlier(claim) or self._write(task, source, file, claim, progress)
+
+    def _claim(self, task: Task, source: WatchedFile) -> Claim:
+        return Claim(task.outputs, f"{source.digest} {self.stamp}", self.folder, self.overwrite)
+
+    def _write(
+        self, task: Task, source: WatchedFile, file: ImageFile, claim: Claim, progress: Progress
+    ) -> Cleaned:
+        def account() -> dict[str, Any]:
+            source.check()
+            if self.recipe.digest() != self.stamp:
+                names = " or ".join(map(str, self.recipe.files.values())) or "Denoise Lab"
+                raise InputError(f"{names} changed after the run began. Run again.")
+            progress(1.0)
+            return cleaned.model_dump()
+
+        with (
+            claim.writing([source.status], account) as streams,
+            TemporaryFile(dir=claim.scratch) if task.mask else nullcontext() as spool,
+        ):
+            job = FileJob(file, self.recipe, progress, spool)
+            notes = write_stream(streams[0], job.result(), task.target)
+            if task.mask:
+                write_stream(streams[1], job.masks(), task.mask)
+            cleaned = Cleaned(digest=source.digest, series=job.accounts(), notes=tuple(notes))
         return cleaned
 
-    def _claim(self, task: Task, digest: str) -> Claim:
-        return Claim(task.outputs, f"{digest} {self.stamp}", self.folder, self.overwrite)
+
+def _earlier(claim: Claim) -> Cleaned | None:
+    """The work of an earlier run, if it stands. Otherwise the outputs must be free to write."""
+    with suppress(ValidationError):
+        return Cleaned.model_validate(claim.account()).model_copy(update={"is_earlier": True})
+    claim.check()
+    return None

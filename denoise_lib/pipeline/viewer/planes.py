@@ -11,7 +11,8 @@ from denoise_lib.core.axes import Layout
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.batch.file_job import FileJob
-from denoise_lib.pipeline.job import Job, planner
+from denoise_lib.pipeline.job import Job
+from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.viewer.preview import OpenImage, Settings
 
 
@@ -70,4 +71,4 @@ class OpenPlane(OpenImage):
 
     def cleaned_file(self, settings: Settings, progress: Progress) -> ImageFile:
         """Every plane of every series, as ``denoise-lab run`` would clean them."""
-        return FileJob(self.whole_file, planner(**settings._asdict()), progress=progress).result()
+        return FileJob(self.whole_file, Recipe(**settings._asdict()), progress).result()

@@ -14,8 +14,8 @@ from denoise_lib.core.axes import Layout
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile, upright
 from denoise_lib.pipeline.job import Job
-from denoise_lib.pipeline.method import Effort
 from denoise_lib.pipeline.pool import tile_pool
+from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
 from denoise_lib.pipeline.tiles import Region, tile_grid
 
