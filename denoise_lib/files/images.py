@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike
 from denoise_lib.core.errors import FileError
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files.atomic import writing
-from denoise_lib.files.formats import conversion
+from denoise_lib.files.formats import conversion, previews
 from denoise_lib.files.formats.base import Format, Refusal, copy_span, left_out
 from denoise_lib.files.formats.bmp import BMP
 from denoise_lib.files.formats.fits import FITS
-from denoise_lib.files.formats.image_file import ImageFile, Original
+from denoise_lib.files.formats.image_file import ImageFile, NamedBytes, Original
 from denoise_lib.files.formats.metadata import upright
 from denoise_lib.files.formats.pillow import JPEG, WEBP
 from denoise_lib.files.formats.png import PNG
@@ -72,7 +72,7 @@ def open_image(path: str | Path, series: int | None = None) -> Iterator[ImageFil
 
 def decode_image(data: bytes, name: str, series: int | None = None) -> ImageFile:
     """Like ``read_image``, for a file in memory that errors are to call ``name``."""
-    return _read(BytesIO(data), name, series, lazily=False)
+    return _read(NamedBytes(data, name), name, series, lazily=False)
 
 
 def write_image(path: str | Path, file: ImageFile | ArrayLike) -> list[str]:
@@ -111,7 +111,14 @@ def write_stream(stream: IO[bytes], file: ImageFile | ArrayLike, name: str | Pat
         return []
     elif kept := [str(n) for n, each in enumerate(file.others, 1) if each.is_untouched()]:
         notes.append(f"Kept as they were: series {', '.join(kept)}.")
-    return list(dict.fromkeys(notes + format.write(stream, file) + left_out(lost)))
+    series = []
+    for each in file.series:
+        metadata, dropped = previews.from_metadata(each.metadata)
+        is_stale = dropped and not each.is_untouched()
+        series.append(replace(each, metadata=metadata) if is_stale else each)
+        lost += dropped if is_stale else []
+    notes += format.write(stream, replace(series[0], others=tuple(series[1:])), Path(name).name)
+    return list(dict.fromkeys(notes + left_out(lost)))
 
 
 def check_writable(file: ImageFile, name: str | Path) -> None:
@@ -171,9 +178,7 @@ def _read(stream: IO[bytes], name: str, series: int | None, lazily: bool) -> Ima
     files = [replace(f, pixels=p, format=format.name) for f, p in zip(found, pixels, strict=True)]
     status = None if isinstance(stream, BytesIO) else os.fstat(stream.fileno())
     first, *others = (
-        replace(
-            file, original=Original(_suffix(name), data, len(files), file.fingerprint(), status)
-        )
+        replace(file, original=Original(name, data, len(files), file.fingerprint(), status))
         for file in files
     )
     return replace(first, others=tuple(others))
@@ -207,7 +212,7 @@ def _blamed(stack: Stack, name: str, format: Format) -> Stack:
 
 def _target(file: ImageFile, name: str) -> Format:
     """The format that ``name`` asks for, if it can hold the file."""
-    own = file.format and file.original and file.original.suffix == _suffix(name)
+    own = file.format and file.original and _suffix(file.original.name) == _suffix(name)
     format = FORMATS[file.format] if file.format and own else BY_SUFFIX.get(_suffix(name))
     if format and not (obstacle := conversion.obstacle(file, format)):
         return format

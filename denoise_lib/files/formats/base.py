@@ -27,8 +27,8 @@ class Format:
     """A regular expression for its first bytes."""
     read: Callable[[IO[bytes]], Sequence[ImageFile]]
     """Gives the file's series. Their pixels may be ``Stack``s, which go on using the stream."""
-    write: Callable[[IO[bytes], ImageFile], list[str]]
-    """Returns a sentence for each thing that it had to store differently."""
+    write: Callable[[IO[bytes], ImageFile, str], list[str]]
+    """Gets the new name too. Returns a sentence for each thing that it stored differently."""
     types: tuple[str, ...] | None = None
     """Names of NumPy types; None for all."""
     samples: tuple[int, ...] = (1, 2, 3, 4)

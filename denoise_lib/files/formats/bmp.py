@@ -57,7 +57,7 @@ def _unannounced_alpha(image: Any, stream: IO[bytes]) -> Image | None:
     return alpha[::direction] if alpha.any() else None
 
 
-def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     palette, metadata = file.storage, file.metadata
     indices = None if palette is None else depth.palette_indices(file.pixels, palette)
     if file.samples == 4:

@@ -77,5 +77,5 @@ def for_other_format(file: ImageFile, format: Format) -> tuple[ImageFile, list[s
             pixels = depth.unmultiply(pixels)
             notes.append("The colours are no longer premultiplied by alpha.")
         plain = ImageFile(pixels, each.metadata, each.format, each.axes, bits, inks=each.inks)
-        converted.append(replace(plain, name=each.name))
+        converted.append(replace(plain, name=each.name, history=each.history))
     return replace(converted[0], others=tuple(converted[1:])), notes, lost

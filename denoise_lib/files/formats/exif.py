@@ -125,3 +125,9 @@ def numbers(tags: Directory, code: int) -> tuple[Any, ...]:
     """The numbers that a tag holds, if it is there and holds any."""
     tag = tags.get(code)
     return tag.value if isinstance(tag, Tag) and isinstance(tag.value, tuple) else ()
+
+
+def blob(tags: Directory, code: int) -> bytes:
+    """The bytes or text that a tag holds, if it is there and holds any."""
+    tag = tags.get(code)
+    return tag.value if isinstance(tag, Tag) and isinstance(tag.value, bytes) else b""

@@ -10,7 +10,7 @@ import numpy as np
 
 from denoise_lib.core.arrays import Image, cast
 from denoise_lib.core.stack import Frames, Stack
-from denoise_lib.files.formats import fits_checksum
+from denoise_lib.files.formats import fits_cards, fits_checksum
 from denoise_lib.files.formats.base import (
     Format,
     Refusal,
@@ -21,12 +21,7 @@ from denoise_lib.files.formats.base import (
 )
 from denoise_lib.files.formats.image_file import ImageFile
 
-BLOCK_BYTES = 2880
 STORED_TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
-
-ANCILLARY = {"VAR", "VARIANCE", "IVAR", "ERR", "ERROR", "UNCERT", "SIGMA", "STAT", "RMS", "NOISE"}
-ANCILLARY |= {"DQ", "MASK", "BPM", "FLAGS", "QUALITY", "WHT", "WEIGHT", "CTX", "CON", "PSF"}
-"""Extensions that are about the picture. Beside one called SCI, all the others are."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,11 @@ class Coding:
                 return np.dtype(f"{'u' if is_signed else 'i'}{size}")
         is_exact = size <= 2 and abs(self.zero) < 2**20 * abs(self.scale)
         return np.dtype("f4" if is_exact else "f8")
+
+    @property
+    def step(self) -> float | None:
+        """The distance between two values, if they are floats that integers stand for."""
+        return abs(self.scale) if self.dtype.kind == "f" and self.stored.kind != "f" else None
 
     def decode(self, numbers: Image) -> Image:
         """The values."""
@@ -116,20 +116,24 @@ def _read(stream: IO[bytes]) -> list[ImageFile]:
         images = [unit for unit in units if _shape(unit[0])]
         if not images:
             raise Refusal("holds no image: only tables, spectra or headers.")
-        names = [str(header.get("EXTNAME", "")).upper() for header, *_ in images]
-        primary = bytes(read_span(stream, 0, units[0][2]))
-        series = []
-        for (header, start, middle, end), name in zip(images, names, strict=True):
-            pixels = _stack(stream, middle, _shape(header), Coding.of(header))
-            text = bytes(read_span(stream, start, middle - start))
-            is_ancillary = name != "SCI" if "SCI" in names else name in ANCILLARY
+        primary, series = bytes(read_span(stream, 0, units[0][2])), []
+        roles = fits_cards.ancillary([header for header, *_ in images])
+        for (header, start, middle, end), is_ancillary in zip(images, roles, strict=True):
+            coding, text = Coding.of(header), bytes(read_span(stream, start, middle - start))
+            pixels = _stack(stream, middle, _shape(header), coding)
+            is_colour = pixels.shape[:-2] == (3,)  # programs leave BAYERPAT in what they demosaic
+            mosaic = fits_cards.mosaic([header, units[0][0]], pixels.shape[-2])
+            form = (pixels.shape, pixels.dtype, coding.step)
             series.append(
                 ImageFile(
                     pixels,
-                    axes="CYX" if pixels.shape[:-2] == (3,) else "Q" * pixels.depth + "YX",
-                    role="ancillary" if is_ancillary and len(images) > 1 else "picture",
-                    name=name,
-                    storage=Storage(start, end, text, primary, (pixels.shape, pixels.dtype)),
+                    axes="CYX" if is_colour else "Q" * pixels.depth + "YX",
+                    step=coding.step,
+                    nodata=None if coding.blank is None else math.nan,
+                    mosaic=None if is_colour else mosaic,
+                    role="ancillary" if is_ancillary else "picture",
+                    name=str(header.get("EXTNAME", "")).upper(),
+                    storage=Storage(start, end, text, primary, form),
                     private=("the FITS headers and tables",),
                 )
             )
@@ -155,7 +159,7 @@ def _stack(stream: IO[bytes], start: int, shape: tuple[int, ...], coding: Coding
     return Stack(shape, coding.dtype, len(shape) - 2, read)
 
 
-def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     source, copied = file.source(), 0
     if source is None:
         for each in file.series:
@@ -174,12 +178,23 @@ def _write_unit(stream: IO[bytes], file: ImageFile) -> None:
     start = stream.tell()
     with warnings.catch_warnings(action="ignore"):
         header, text = _header(file, is_primary=start == 0)
-    coding = Coding.of(header)
+    coding, extremes = Coding.of(header), list[float]()
+    if file.history and not file.is_untouched():
+        text = fits_cards.with_history(text, file.history)
     stream.write(text)
+    states_extremes = any(keyword in header for keyword in fits_cards.EXTREMES)
     with Stack.of(file.pixels, file.pixels.ndim - 2).frames() as frames:
         for frame in frames:
-            stream.write(np.ascontiguousarray(coding.encode(frame)).data)
-    stream.write(bytes(-stream.tell() % BLOCK_BYTES))
+            stream.write((numbers := np.ascontiguousarray(coding.encode(frame))).data)
+            if states_extremes:
+                values = coding.decode(numbers)
+                if (values := values[np.isfinite(values)]).size:
+                    extremes += [values.min().item(), values.max().item()]
+    stream.write(bytes(-stream.tell() % fits_cards.BLOCK_BYTES))
+    if extremes:
+        stream.seek(start)
+        stream.write(fits_cards.with_extremes(text, (min(extremes), max(extremes))))
+        stream.seek(0, 2)
     fits_checksum.update(stream, start, text)
 
 
@@ -190,8 +205,10 @@ def _header(file: ImageFile, is_primary: bool) -> tuple[Any, bytes]:
     old: Storage | None = file.storage
     header = fits.Header.fromstring(old.header) if old else fits.Header()
     shape, dtype = file.pixels.shape, file.pixels.dtype
-    if old and old.form == (shape, dtype) and is_primary == (old.start == 0):
+    if old and old.form == (shape, dtype, file.step) and is_primary == (old.start == 0):
         return header, old.header
+    if old and old.form[0] == shape:  # the coordinates count the axes of length 1 too
+        shape = tuple(header[f"NAXIS{n}"] for n in range(header["NAXIS"], 0, -1))
     if old and is_primary and old.start:
         header.extend(fits.Header.fromstring(old.primary), unique=True)
     for keyword in ("BSCALE", "BZERO", "BLANK"):

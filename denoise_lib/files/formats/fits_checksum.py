@@ -8,8 +8,8 @@ from typing import IO
 import numpy as np
 
 from denoise_lib.files.formats.base import COPY_BYTES, read_span
+from denoise_lib.files.formats.fits_cards import CARD_BYTES
 
-CARD_BYTES = 80
 ALL_ONES = 2**32 - 1
 PUNCTUATION = b":;<=>?@[\\]^_`"
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import IO, Any, Literal
@@ -10,7 +10,7 @@ from typing import IO, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoise_lib.core.arrays import Image, as_image
+from denoise_lib.core.arrays import Image, as_image, cast
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files.formats.metadata import Metadata
 
@@ -18,11 +18,19 @@ AXIS_NAMES = {"T": "time point", "Z": "slice", "C": "channel"}
 """Along any other axis there are planes."""
 
 
+class NamedBytes(BytesIO):
+    """A file in memory. It needs its name, since an OME header may refer to that."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data)
+        self.name = name
+
+
 @dataclass(frozen=True)
 class Original:
     """The file as it was read. What does not change is copied from it."""
 
-    suffix: str
+    name: str
     data: bytes | IO[bytes] | None
     """None if one series was picked from it."""
     series: int
@@ -44,6 +52,12 @@ class ImageFile:
     """The letters for ``denoise``; by default YX for grey, and YXS with colour or alpha."""
     bits: int | None = None
     """Bits per sample, if fewer than the type's: 12-bit counts run up to 4095 in a uint16."""
+    step: float | None = None
+    """For floats that are stored as scaled integers, the distance between two such values."""
+    nodata: float | None = None
+    """The value in ``pixels`` that the file declares to mean "no data"; it may be NaN."""
+    mosaic: str | None = None
+    """The colour filter pattern that the file declares, row by row as stored, such as "RGGB"."""
     premultiplied: bool = False
     inks: bool = False
     """Whether the channels of the last axis are CMYK."""
@@ -53,6 +67,8 @@ class ImageFile:
     """A thumbnail is reduced. Ancillary data, such as variances and masks, is never denoised."""
     name: str = ""
     """What the file calls the series."""
+    history: tuple[str, ...] = field(default=(), repr=False)
+    """What ``with_history`` has added."""
     others: tuple["ImageFile", ...] = field(default=(), repr=False)
     storage: Any = field(default=None, repr=False)
     """The format's own record of how the pixels were stored."""
@@ -128,6 +144,35 @@ class ImageFile:
             return replace(file, axes="", inks=False, alpha_channels=())
         return file
 
+    def with_history(self, lines: Iterable[str]) -> "ImageFile":
+        """The same file, with lines that say what was done to the pixels of this series.
+
+        If the pixels have changed, FITS keeps them as HISTORY cards and OME-TIFF as an annotation.
+        """
+        return replace(
+            self, history=(*self.history, *([lines] if isinstance(lines, str) else lines))
+        )
+
+    def as_float(self) -> "ImageFile":
+        """This series with float32 pixels in the same units, to be stored as floats."""
+        old, dtype = self.pixels, np.dtype(np.float32)
+
+        def convert(values: Image) -> Image:
+            return cast(values, dtype) if values.dtype == np.float64 else values.astype(dtype)
+
+        def read(numbers: Sequence[int]) -> Frames:
+            with old.frames(numbers) as frames:
+                yield from map(convert, frames)
+
+        if old.dtype == dtype:
+            pixels = old
+        else:
+            pixels = (
+                replace(old, dtype=dtype, read=read) if isinstance(old, Stack) else convert(old)
+            )
+        nodata = self.nodata and convert(np.array(float(self.nodata))).item()
+        return replace(self, pixels=pixels, bits=None, step=None, nodata=nodata)
+
     def fit(self, new: Image, old: Image) -> Image:
         """New pixels, or a frame of them, within what the file can mean.
 
@@ -155,7 +200,7 @@ class ImageFile:
 
     def fingerprint(self) -> object:
         """Tells whether the pixels or the metadata have changed, even in place."""
-        about = (self.pixels.shape, self.pixels.dtype, self.axes, self.metadata)
+        about = (self.pixels.shape, self.pixels.dtype, self.axes, self.step, self.metadata)
         if isinstance(self.pixels, Stack):
             return about, self.pixels
         return about, hashlib.sha256(np.ascontiguousarray(self.pixels).data).digest()
@@ -170,4 +215,4 @@ class ImageFile:
         same_file = all(each.original and each.original.data is data for each in self.others)
         if not (self.original and same_file and self.original.series == len(self.series)):
             return None
-        return BytesIO(data) if isinstance(data, bytes) else data
+        return NamedBytes(data, self.original.name) if isinstance(data, bytes) else data

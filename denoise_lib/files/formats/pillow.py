@@ -13,8 +13,8 @@ import numpy as np
 import PIL.Image
 from PIL import JpegImagePlugin, WebPImagePlugin
 
-from denoise_lib.files.formats import exif
-from denoise_lib.files.formats.base import Format, Refusal, check_size, left_out, several
+from denoise_lib.files.formats import exif, jpeg_parts, previews
+from denoise_lib.files.formats.base import Format, Refusal, check_size, left_out, read_span, several
 from denoise_lib.files.formats.image_file import ImageFile
 from denoise_lib.files.formats.metadata import (
     CENTIMETRE,
@@ -31,9 +31,7 @@ COARSEST_STEP = 12
 """In JPEG's brightness table at that quality. A file with finer steps keeps its own tables."""
 
 EXIF_PREFIX = b"Exif\0\0"
-MAX_SEGMENT_BYTES = 65_500
-COPIED_SEGMENTS = {b"Photoshop 3.0\0": 0xFFED, b"http://ns.adobe.com/xmp/extension/\0": 0xFFE1}
-"""IPTC captions and the overflow of XMP, by their first bytes, with their markers."""
+WEBP_CHUNKS = {b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "}
 
 LOSSY = "{} is lossy, so every pixel may shift a little. Save as .png to keep exact values."
 
@@ -85,22 +83,13 @@ def _options(file: ImageFile, name: str, text: Text) -> tuple[dict[str, Any], li
 
 
 def _read_jpeg(stream: IO[bytes]) -> list[ImageFile]:
-    image = open_with(JpegImagePlugin.jpeg_factory, stream)
-    if image.format == "MPO" and _has_other_views(image):
-        raise several(f"a set of {image.n_frames} photos")
+    segments, derived = jpeg_parts.sort_parts(stream.read())
+    stream.seek(0)
+    image = open_with(JpegImagePlugin.JpegImageFile, stream)
     unit = {1: INCH, 2: CENTIMETRE}.get(image.info.get("jfif_unit"))
     x, y = image.info.get("jfif_density", (0, 0))
     comments = [decode_text(data) for name, data in image.applist if name == "COM"]
-    segments = b"".join(
-        struct.pack(">HH", marker, len(data) + 2) + data
-        for _, data in image.applist
-        for start, marker in COPIED_SEGMENTS.items()
-        if data.startswith(start)
-    )
     resolution = Resolution(Fraction(x), Fraction(y), unit) if unit and x * y else None
-    derived = ("the embedded previews or gain map",) * ("mp" in image.info)
-    if b"MotionPhoto" in (xmp := image.info.get("xmp", b"")) or b"MicroVideo" in xmp:
-        derived += ("the motion clip",)
     file = ImageFile(
         np.array(image),
         _metadata(image, resolution, tuple(("Comment", words) for words in comments)),
@@ -113,28 +102,6 @@ def _read_jpeg(stream: IO[bytes]) -> list[ImageFile]:
     return [file]
 
 
-def _has_other_views(image: Any) -> bool:
-    """Whether a multi-picture JPEG is a stereo pair or a burst, not a photo with its previews."""
-    for frame, entry in enumerate(image.mpinfo[0xB002][1:], 1):
-        kind = entry["Attribute"]["MPType"]
-        if kind.startswith("Multi-Frame"):
-            return True
-        if not kind.startswith("Large Thumbnail") and _has_same_form(image, frame):
-            return True
-    return False
-
-
-def _has_same_form(image: Any, frame: int) -> bool:
-    form = image.size, image.mode
-    try:
-        image.seek(frame)
-        return form == (image.size, image.mode)
-    except (ValueError, SyntaxError):  # editors drop the extra pictures and leave their index
-        return False
-    finally:
-        image.seek(0)
-
-
 def _jpeg_options(file: ImageFile) -> tuple[dict[str, Any], list[str]]:
     text, resolution = file.metadata.text, file.metadata.resolution
     options, homeless = _options(file, "JPEG", tuple(t for t in text if t[0] != "Comment"))
@@ -144,7 +111,7 @@ def _jpeg_options(file: ImageFile) -> tuple[dict[str, Any], list[str]]:
     return options, homeless
 
 
-def _write_jpeg(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write_jpeg(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     options, homeless = _jpeg_options(file)
     old: JpegStorage = file.storage or JpegStorage({}, b"")
     finer = 0 in old.tables and max(old.tables[0]) < COARSEST_STEP
@@ -160,7 +127,9 @@ def _write_jpeg(stream: IO[bytes], file: ImageFile) -> list[str]:
 def _jpeg_obstacle(file: ImageFile) -> str | None:
     options, _ = _jpeg_options(file)
     longest = max(len(options[part]) for part in ("exif", "xmp", "comment"))
-    fits = longest <= MAX_SEGMENT_BYTES or (file.format == "JPEG" and longest < 2**16 - 2)
+    fits = longest <= jpeg_parts.MAX_SEGMENT_BYTES or (
+        file.format == "JPEG" and longest < 2**16 - 2
+    )
     return None if fits else "more than 64 kB of EXIF, XMP or text"
 
 
@@ -168,15 +137,20 @@ def _read_webp(stream: IO[bytes]) -> list[ImageFile]:
     image = open_with(WebPImagePlugin.WebPImageFile, stream)
     if image.is_animated:
         raise several("an animation")
-    pixels, name, start = np.array(image), b"", 12
-    while name not in (b"VP8 ", b"VP8L", b"ANMF"):
-        stream.seek(start)
-        name, size = struct.unpack("<4sI", stream.read(8))
+    pixels, chunks, start = np.array(image), [], 12
+    end = 8 + int.from_bytes(read_span(stream, 4, 4), "little")
+    while start + 8 <= end:
+        name, size = struct.unpack("<4sI", read_span(stream, start, 8))
+        chunks.append(name)
         start += 8 + size + size % 2
-    return [ImageFile(pixels, _metadata(image), storage="lossy" if name == b"VP8 " else None)]
+    stream.seek(end)
+    others = [name for name in chunks if name not in WEBP_CHUNKS]
+    derived = (*map(previews.chunk_name, others), *previews.trailer(stream.read()))
+    storage = "lossy" if b"VP8 " in chunks else None
+    return [ImageFile(pixels, _metadata(image), storage=storage, derived=derived)]
 
 
-def _write_webp(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write_webp(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     options, homeless = _options(file, "WebP", file.metadata.text)
     lossy = file.storage == "lossy"
     options |= {"quality": QUALITY} if lossy else {"lossless": True}

@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 
 from denoise_lib.core.arrays import Image
-from denoise_lib.files.formats import depth
+from denoise_lib.files.formats import depth, previews
 from denoise_lib.files.formats.base import Format, check_size, packed, several
 from denoise_lib.files.formats.image_file import ImageFile
 from denoise_lib.files.formats.metadata import CENTIMETRE, NO_UNIT, Metadata, Resolution
@@ -29,6 +29,7 @@ COLOUR_CHUNKS = {b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI"}
 LAYOUT_CHUNKS = {b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"hIST"}
 """These mean something only with the depth and colour type that they were written for."""
 OTHER_CHUNKS = {b"tIME", b"sPLT", b"sCAL", b"pCAL"}
+KNOWN_CHUNKS = METADATA_CHUNKS | COLOUR_CHUNKS | LAYOUT_CHUNKS | OTHER_CHUNKS | {b"IHDR", b"iDOT"}
 
 
 class Chunk(NamedTuple):
@@ -58,7 +59,10 @@ def _read(stream: IO[bytes]) -> list[ImageFile]:
         pixels = pixels > 0
     tagged = b"iCCP" not in named and b"sRGB" not in named and COLOUR_CHUNKS & named.keys()
     private = ("the gamma and primaries",) if tagged else ()
-    return [ImageFile(pixels, _metadata(chunks), storage=chunks, private=private)]
+    unsafe = [name for name in named if not (name in KNOWN_CHUNKS or name[3:].islower())]
+    end = len(SIGNATURE) + sum(len(body) + 12 for _, body in _split(data)) + 12
+    derived = (*map(previews.chunk_name, unsafe), *previews.trailer(data[end:]))
+    return [ImageFile(pixels, _metadata(chunks), storage=chunks, private=private, derived=derived)]
 
 
 def _split(data: bytes | bytearray) -> Iterator[tuple[bytes, memoryview]]:
@@ -113,7 +117,7 @@ def _inflate(data: bytes, limit: int) -> bytes:
     return zlib.decompressobj().decompress(data, limit)
 
 
-def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     old: list[Chunk] = file.storage or []
     picture, notes = _encode(file.pixels, dict(old))
     (_, header), *pixel_data = picture
@@ -127,10 +131,10 @@ def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
     if _metadata(old) != file.metadata:
         chunks = _describe(file.metadata) + [c for c in chunks if c.name not in METADATA_CHUNKS]
     stream.write(SIGNATURE)
-    for name, data in [(b"IHDR", header), *chunks, *pixel_data, (b"IEND", b"")]:
-        stream.write(struct.pack(">I4s", len(data), name))
+    for kind, data in [(b"IHDR", header), *chunks, *pixel_data, (b"IEND", b"")]:
+        stream.write(struct.pack(">I4s", len(data), kind))
         stream.write(data)
-        stream.write(struct.pack(">I", zlib.crc32(data, zlib.crc32(name))))
+        stream.write(struct.pack(">I", zlib.crc32(data, zlib.crc32(kind))))
     return notes
 
 

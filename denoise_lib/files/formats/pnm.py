@@ -70,7 +70,7 @@ def _levels(top: int) -> Image:
     return np.rint(np.linspace(0, 255, top + 1)).astype(np.uint8)
 
 
-def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
+def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     old: Storage = file.storage or Storage(0, is_plain=False)
     values, top, notes = _counts(file, old.top)
     is_bilevel, (height, width) = file.pixels.dtype == bool, values.shape[:2]

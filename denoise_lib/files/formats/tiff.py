@@ -8,14 +8,15 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffWriter
 
 from denoise_lib.core.stack import Stack
-from denoise_lib.files.formats import exif, ome, tiff_tags, tiff_update
+from denoise_lib.files.formats import exif, ome, previews, tiff_tags, tiff_update, tiff_values
 from denoise_lib.files.formats.base import Format, Refusal, left_out
 from denoise_lib.files.formats.exif import Dialect, Directory, Tag
 from denoise_lib.files.formats.image_file import ImageFile
 from denoise_lib.files.formats.metadata import DESCRIPTION, Metadata
 from denoise_lib.files.formats.tiff_coding import COLOUR_SAMPLES, Coding
 from denoise_lib.files.formats.tiff_frames import Framing
-from denoise_lib.files.formats.tiff_pages import find_series, open_tiff
+from denoise_lib.files.formats.tiff_pages import find_series, header_of, open_tiff
+from denoise_lib.files.formats.tiff_surplus import surplus
 
 POSITIONAL = {
     "lsm": "a Zeiss LSM",
@@ -24,6 +25,9 @@ POSITIONAL = {
     "ndpi": "an NDPI",
 }
 """Their own tags point to places in the file, so that nothing in it may move."""
+
+IMAGEJ_GREY, IMAGEJ_COLOUR = "BHhf", "BH"
+"""The types that ImageJ's format has."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Storage:
     ome_header: str | None = None
     tags: Directory = field(default_factory=dict)
     """Those of its first page that only a TIFF can hold."""
+    unmovable: tuple[str, ...] = ()
+    """Names of the tags that a series written anew has to do without."""
     labels: Sequence[str] = ()
     """ImageJ's, one for each plane."""
 
@@ -52,7 +58,7 @@ def channel_names(file: ImageFile) -> list[str]:
     if not (count and isinstance(storage, Storage)):
         return []
     if storage.ome_header:
-        names = ome.channel_names(storage.ome_header, storage.number)
+        names = ome.Header(storage.ome_header).channel_names(storage.number)
     else:
         names = list(storage.labels[:count])
         if storage.labels != names * (len(storage.labels) // count):  # they name planes instead
@@ -84,17 +90,21 @@ def _series(tiff: TiffFile, stream: IO[bytes], number: int, framing: Framing) ->
     extras = enumerate(coding.extra_samples, COLOUR_SAMPLES[coding.photometric])
     alpha = tuple(n for n, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED)
     has_channels = framing.is_page and coding.has_channels
+    carried = tiff_tags.carried(tags, is_indexed=False)
+    unmovable = tiff_tags.names({tag.code for tag in key.tags} - carried.keys())
     file = ImageFile(
         framing.stack(stream),
         tiff_tags.to_metadata(tags, dialect.order),
         axes=framing.axes,
         bits=None if coding.is_widened or coding.colormap is not None else coding.bits,
+        nodata=_nodata(tags, framing),
+        mosaic=tiff_values.mosaic(tags) if key.samplesperpixel == 1 else None,
         premultiplied=framing.axes[-1] == "S" and coding.extra_samples == (EXTRASAMPLE.ASSOCALPHA,),
         inks=has_channels and coding.photometric == PHOTOMETRIC.SEPARATED,
         alpha_channels=alpha if has_channels else (),
         role="ancillary" if key.is_mask else "reduced" if key.is_reduced else "picture",
         name=framing.series.name,
-        private=tiff_tags.names(private)
+        private=(*tiff_tags.names(private), *unmovable)
         + ("the reduced copies",) * bool(tiff_update.level_sizes(key)),
         derived=tiff_tags.derived(tags),
     )
@@ -108,33 +118,74 @@ def _series(tiff: TiffFile, stream: IO[bytes], number: int, framing: Framing) ->
         bool(framing.series.kind),
         header,
         private,
+        unmovable,
         (tiff.imagej_metadata or {}).get("Labels", ()),
     )
     return replace(file, storage=storage)
 
 
-def _write(stream: IO[bytes], file: ImageFile) -> list[str]:
-    series, source = file.series, file.source()
-    if source and all(
-        (s.storage.form, s.storage.metadata) == (_form(s), s.metadata) for s in series
-    ):
+def _nodata(tags: Directory, framing: Framing) -> float | None:
+    """As the pixels have it. In a palette it is an index, which they no longer have."""
+    stored = tiff_values.nodata(tags, dtype := framing.series.key.dtype)
+    if stored is None or framing.coding.is_looked_up:
+        return None
+    return framing.coding.decode(np.full((1, 1, 1), stored, dtype)).item()
+
+
+def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
+    series, source, lost = file.series, file.source(), list[str]()
+    if source:
         tiff = open_tiff(source)
         found = find_series(tiff)
         pairs = [(Framing(found[each.storage.number]), each) for each in series]
-        if all(tiff_update.can_patch(framing) for framing, _ in pairs):
-            tiff_update.patch(source, stream, pairs)
+        is_retyped = any(framing.dtype != each.pixels.dtype for framing, each in pairs)
+        fits = all(map(_fits_its_pages, series)) and (not is_retyped or _can_retype(tiff, pairs))
+        header = _revised_header(tiff, pairs, name) if fits else None
+        if fits and not is_retyped and all(tiff_update.can_patch(framing) for framing, _ in pairs):
+            tiff_update.patch(tiff, source, stream, pairs, header)
             return []
-        if all(len(each.indices) == each.count for each in found):
-            return tiff_update.rebuild(tiff, source, stream, pairs)
+        lost = surplus(tiff, source, found)
+        if fits and all(len(each.indices) == each.count for each in found):
+            return tiff_update.rebuild(tiff, source, stream, pairs, header) + left_out(lost)
     full = [series[0], *(each for each in file.others if each.role != "reduced")]
     has_levels = any("the reduced copies" in each.private for each in full)
-    notes = left_out(["the thumbnail or reduced copies"] * (has_levels or len(full) < len(series)))
+    lost += ["the thumbnail or reduced copies"] * (has_levels or len(full) < len(series))
+    notes = left_out(lost)
     old = file.storage.dialect if file.storage else Dialect(exif.byte_order(file.metadata.exif))
     dialect = tiff_update.dialect_for(old, full)
     with TiffWriter(stream, byteorder=dialect.order, bigtiff=dialect.big, ome=False) as writer:
         for each in full:
             notes += _write_anew(writer, dialect, each, is_alone=len(full) == 1)
     return notes
+
+
+def _fits_its_pages(file: ImageFile) -> bool:
+    """Whether only the values and their type have changed."""
+    old, new = (previews.from_metadata(each)[0] for each in (file.storage.metadata, file.metadata))
+    return file.storage.form[:2] == _form(file)[:2] and old == new
+
+
+def _can_retype(tiff: TiffFile, pairs: tiff_update.Pairs) -> bool:
+    """Whether the old pages can take another type. Some readers want a stack in one piece."""
+    if tiff.is_ome:
+        return all(each.pixels.dtype.name in ome.TYPES for _, each in pairs)
+    is_positional = any(getattr(tiff, f"is_{kind}") for kind in POSITIONAL)
+    return not (is_positional or tiff.is_imagej or (tiff.is_shaped and len(pairs) == 1))
+
+
+def _revised_header(tiff: TiffFile, pairs: tiff_update.Pairs, name: str) -> bytes | None:
+    """The OME header with the file's new name, types and history, if any of them is new."""
+    if not (header := header_of(tiff)):
+        return None
+    header.rename(name)
+    for framing, each in pairs:
+        number = each.storage.number if framing.series.kind == "ome" else None
+        if framing.dtype != each.pixels.dtype:
+            header.retype(number, each.pixels.dtype)
+            header.retype(None, each.pixels.dtype)  # each file of a set has the header of all
+        if each.history and not each.is_untouched():
+            header.annotate(number, each.history)
+    return header.encode() if header.is_changed else None
 
 
 def _write_anew(writer: TiffWriter, dialect: Dialect, file: ImageFile, is_alone: bool) -> list[str]:
@@ -159,8 +210,16 @@ def _write_anew(writer: TiffWriter, dialect: Dialect, file: ImageFile, is_alone:
     tags, lost = tiff_tags.from_metadata(file.metadata)
     is_true = is_alone and old.is_described and old.form[:2] == _form(file)[:2]
     is_true = is_true and coding.is_looked_up == old.coding.is_looked_up
+    lost += old.unmovable
+    lost += ["the display table"] * (old.coding.has_display_table and coding.colormap is None)
+    if exif.blob(tags, DESCRIPTION).startswith(b"ImageJ="):
+        is_true = is_true and dtype.char in (IMAGEJ_COLOUR if axes[-1] == "S" else IMAGEJ_GREY)
     if is_true and old.ome_header and dtype.name in ome.TYPES:
-        tags[DESCRIPTION] = Tag(exif.ASCII, ome.restate(old.ome_header, old.number, dtype))
+        header = ome.Header(old.ome_header)
+        header.retype(old.number, dtype)
+        header.annotate(old.number, () if file.is_untouched() else file.history)
+        header.keep_only(old.number)
+        tags[DESCRIPTION] = Tag(exif.ASCII, header.encode())
     elif not is_true or old.ome_header:
         lost += tiff_tags.drop_layout(tags)
     options, changes = coding.arguments(dtype)
@@ -180,8 +239,10 @@ def _pages(pixels: Any, depth: int) -> Any:
 
 def _coding(file: ImageFile, old: Storage, is_paged: bool) -> Coding:
     """The old coding if it is for such pixels, and otherwise only its compression."""
-    if old.form == _form(file) and (file.is_picture or file.inks or file.axes[-1] == "S"):
-        return old.coding
+    is_grey = COLOUR_SAMPLES[old.coding.photometric] == 1 and not old.coding.extra_samples
+    is_page = file.inks or file.axes[-1] == "S" or (is_grey and file.axes.endswith("YX"))
+    if old.form[:2] == _form(file)[:2] and is_page:
+        return old.coding.retyped(old.form[2], file.pixels.dtype)
     samples = file.samples if is_paged else 1
     photometric, extra = PHOTOMETRIC.MINISBLACK, EXTRASAMPLE.UNSPECIFIED
     if file.inks:

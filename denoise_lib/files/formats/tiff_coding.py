@@ -11,7 +11,7 @@ from denoise_lib.files.formats import depth
 from denoise_lib.files.formats.base import Refusal
 
 COLOUR_SAMPLES = {PHOTOMETRIC[name]: 1 for name in ("MINISWHITE", "MINISBLACK", "PALETTE", "MASK")}
-COLOUR_SAMPLES |= {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.SEPARATED: 4}
+COLOUR_SAMPLES |= {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.SEPARATED: 4, PHOTOMETRIC.CFA: 1}
 COLOUR_NAMES = {6: "YCbCr", 8: "Lab", 9: "Lab", 32803: "camera raw", 34892: "camera raw"}
 
 KEPT_COMPRESSIONS = {
@@ -47,7 +47,8 @@ class Coding:
         as_rgb = page.photometric == PHOTOMETRIC.YCBCR and is_jpeg and page.planarconfig == 1
         photometric = PHOTOMETRIC.RGB if as_rgb else page.photometric
         extra = page.samplesperpixel - COLOUR_SAMPLES.get(photometric, page.samplesperpixel + 1)
-        if extra < 0 or (extra and photometric == PHOTOMETRIC.PALETTE):
+        is_dng = photometric == PHOTOMETRIC.CFA and page.parent.is_dng
+        if extra < 0 or is_dng or (extra and photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.CFA)):
             kind = COLOUR_NAMES.get(photometric, "unusual")
             raise Refusal(f"has {kind} colours, which cannot be carried over. Convert it to RGB.")
         if page.dtype is None or page.dtype.kind not in "buif":
@@ -78,6 +79,11 @@ class Coding:
         return self.is_looked_up or (self.colormap is None and (self.bits or 8) < 8)
 
     @property
+    def has_display_table(self) -> bool:
+        """Whether it has a colormap that only says how to show the intensities."""
+        return self.colormap is not None and not self.is_looked_up
+
+    @property
     def has_channels(self) -> bool:
         """Whether the samples are more than grey or RGB with one alpha."""
         if self.photometric == PHOTOMETRIC.RGB:
@@ -91,6 +97,17 @@ class Coding:
             full = replace(self, photometric=PHOTOMETRIC.RGB, colormap=None, is_looked_up=False)
             return replace(full, bits=None), [depth.PALETTE_WIDENED]
         return (replace(self, bits=None), [depth.DEPTH_WIDENED]) if self.is_widened else (self, [])
+
+    def retyped(self, old: np.dtype, new: np.dtype) -> "Coding":
+        """The coding for the same picture with samples of another type."""
+        if new == old:
+            return self
+        photometric = self.widened()[0].photometric
+        is_inverted = photometric == PHOTOMETRIC.MINISWHITE and {old.kind, new.kind} & {"b", "u"}
+        if is_inverted or photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK):
+            photometric = PHOTOMETRIC.MINISBLACK
+        plain = replace(self, bits=None, colormap=None, is_looked_up=False, predictor=False)
+        return replace(plain, photometric=photometric)
 
     def decode(self, values: Image) -> Image:
         """The picture that a page's values stand for."""

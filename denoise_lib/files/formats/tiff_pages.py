@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from tifffile import TiffFile, TiffFrame
 
+from denoise_lib.files.formats import ome
 from denoise_lib.files.formats.base import Refusal, check_size
 
 DESCRIBED = ("shaped", "ome", "imagej", "lsm", "stk", "fluoview", "qpi", "scanimage", "sis")
@@ -45,9 +48,27 @@ class Series:
 
 
 def open_tiff(stream: Any) -> TiffFile:
-    """An OME header may name other files, which an upload must not make us open."""
+    """An OME header may name other files, which an upload must not make us open.
+
+    It may also name this one, by a name that it no longer has. So tifffile gets it without names.
+    """
+    options: dict[str, Any] = {"_multifile": False, "is_mmstack": False, "is_ndtiff": False}
     stream.seek(0)
-    return TiffFile(stream, _multifile=False, is_mmstack=False, is_ndtiff=False)
+    tiff = TiffFile(stream, **options)
+    if not (
+        tiff.pages and ome.names_files(tiff.ome_metadata or "") and (header := header_of(tiff))
+    ):
+        return tiff
+    header.forget_other_files()
+    stream.seek(0)
+    return TiffFile(stream, omexml=header.encode().decode(), **options)
+
+
+def header_of(tiff: TiffFile) -> ome.Header | None:
+    """The OME header as the file has it, if it has one that can be parsed."""
+    with suppress(ExpatError, IndexError):
+        return ome.Header(tiff.pages.first.description, tiff.filename) if tiff.is_ome else None
+    return None
 
 
 def find_series(tiff: TiffFile) -> list[Series]:
@@ -84,6 +105,9 @@ def _described(tiff: TiffFile) -> Iterator[Series]:
         key = series.keyframe
         if series.kind not in DESCRIBED or key.is_subifd or not set("YX") <= set(series.axes):
             continue
+        count = math.prod(series.shape) // key.size
+        if series.kind == "imagej" and tiff.is_ome and count != len(tiff.pages):
+            continue  # Micro-Manager's ImageJ header describes one position of the whole set
         if series.kind in ("imagej", "shaped"):
             indices: Sequence[int] = range(key.index, key.index + len(series))
         elif missing := sum(page is None for page in series):
@@ -92,6 +116,7 @@ def _described(tiff: TiffFile) -> Iterator[Series]:
             indices = [page.index for page in series]  # type: ignore[union-attr]
         kept = [n for n, letter in enumerate(series.axes) if letter in "YX" or series.shape[n] > 1]
         shape, axes = tuple(series.shape[n] for n in kept), "".join(series.axes[n] for n in kept)
+        indices = indices[:count]  # tifffile adds pages that the shape has no room for
         yield Series(key, series, indices, shape, axes, series.dataoffset, series.kind, series.name)
 
 

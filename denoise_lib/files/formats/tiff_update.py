@@ -6,13 +6,14 @@ from typing import IO, Any
 
 import numpy as np
 import PIL.Image
-from tifffile import FILETYPE, PHOTOMETRIC, TiffFile, TiffPage, TiffWriter
+from tifffile import FILETYPE, PHOTOMETRIC, TiffFile, TiffWriter
 
 from denoise_lib.core.arrays import Image, cast
-from denoise_lib.files.formats import tiff_tags
+from denoise_lib.files.formats import exif, tiff_surplus, tiff_tags, tiff_values
 from denoise_lib.files.formats.base import Refusal, copy_span, left_out
-from denoise_lib.files.formats.exif import Dialect, Directory
+from denoise_lib.files.formats.exif import Dialect, Directory, Tag
 from denoise_lib.files.formats.image_file import ImageFile
+from denoise_lib.files.formats.metadata import DESCRIPTION
 from denoise_lib.files.formats.tiff_coding import Coding
 from denoise_lib.files.formats.tiff_frames import Framing
 
@@ -26,24 +27,60 @@ Pairs = Sequence[tuple[Framing, ImageFile]]
 def can_patch(framing: Framing) -> bool:
     """Whether new values fit exactly where the old ones lie, and make nothing else untrue."""
     key = framing.series.key
-    is_alone = not key.subifds and tiff_tags.PHOTOSHOP_LAYERS not in key.tags
+    is_alone = not key.subifds and not any(code in key.tags for code in tiff_tags.UNTRUE_TAGS)
     return key.is_final and is_alone and not framing.coding.is_widened
 
 
-def patch(source: IO[bytes], stream: IO[bytes], pairs: Pairs) -> None:
-    """Copy the file and write over its pixels. Every other byte stays, whoever defined it."""
+def patch(
+    tiff: TiffFile, source: IO[bytes], stream: IO[bytes], pairs: Pairs, header: bytes | None
+) -> None:
+    """Copy the file and write over its pixels, the tags that speak of them, and its OME header.
+
+    Every other byte stays, whoever defined it.
+    """
     copy_span(source, stream)
+    dialect, edits = Dialect(tiff.byteorder, tiff.is_bigtiff), dict[int, Directory]()
     for framing, file in pairs:
         series = framing.series
         stored = series.key.dtype.newbyteorder(series.key.parent.byteorder)
         order = range(0 if file.is_untouched() else series.count)
+        tags = dialect.read(source, series.key.offset)
+        has_edits = tags.keys() & tiff_values.RANGE_TAGS or tiff_tags.trimmed(tags)[0]
         with framing.pictures(file.pixels, order) as pictures:
             for number, picture in enumerate(pictures):
+                values: Any = framing.coding.encode(picture)
                 stream.seek(series.offset(number))
-                stream.write(np.ascontiguousarray(framing.coding.encode(picture), stored).data)
+                stream.write(np.ascontiguousarray(values, stored).data)
+                if has_edits and number < len(series.indices):
+                    tags = dialect.read(source, tiff.pages.get(series.indices[number]).offset)
+                    ranges = _ranges(tags, framing.coding, values)
+                    edits[series.indices[number]] = tiff_tags.trimmed(tags)[0] | ranges
+    if header:
+        _overwrite(stream, {0: {DESCRIPTION: Tag(exif.ASCII, header)}})
+    if edits:
+        _overwrite(stream, edits)
 
 
-def rebuild(tiff: TiffFile, source: IO[bytes], stream: IO[bytes], pairs: Pairs) -> list[str]:
+def _overwrite(stream: IO[bytes], edits: dict[int, Directory]) -> None:
+    stream.seek(0)
+    pages: Any = TiffFile(stream).pages
+    for index, tags in edits.items():
+        old = pages.get(index).tags
+        for code, tag in tags.items():
+            if isinstance(tag, Tag) and code in old:
+                entry = old[code]
+                if code in tiff_values.RANGE_TAGS:  # pages may share the old value's bytes
+                    entry = entry.overwrite((), dtype=exif.SHORT, erase=False)
+                entry.overwrite(tag.value, dtype=tag.type, erase=code != DESCRIPTION)
+
+
+def _ranges(tags: Directory, coding: Coding, values: Image) -> Directory:
+    return tiff_values.ranges(tags, np.moveaxis(values, 0, -1) if coding.planar else values)
+
+
+def rebuild(
+    tiff: TiffFile, source: IO[bytes], stream: IO[bytes], pairs: Pairs, header: bytes | None
+) -> list[str]:
     """Write each page again. The levels of a pyramid are redrawn from the page that they reduce."""
     old = Dialect(tiff.byteorder, tiff.is_bigtiff)
     new = dialect_for(old, [file for _, file in pairs])
@@ -57,6 +94,8 @@ def rebuild(tiff: TiffFile, source: IO[bytes], stream: IO[bytes], pairs: Pairs) 
         for index, n in sorted(owners.items()):
             page: Any = tiff.pages.get(index)
             tags = old.read(source, page.offset)
+            if header and index == 0:
+                tags[DESCRIPTION] = Tag(exif.ASCII, header)
             notes |= dict.fromkeys(_write_page(writer, new, page, tags, *next(queues[n])))
             if index == lasts[n]:
                 queues[n].close()
@@ -65,9 +104,13 @@ def rebuild(tiff: TiffFile, source: IO[bytes], stream: IO[bytes], pairs: Pairs) 
 
 def _in_file_order(framing: Framing, file: ImageFile) -> Generator[tuple[Any, ...], None, None]:
     """For each page: its coding, its picture, and what to say about the coding."""
-    indices, coding, notes = framing.series.indices, framing.coding, list[str]()
+    indices, notes = framing.series.indices, list[str]()
+    coding = framing.coding.retyped(framing.dtype, file.pixels.dtype)
+    if framing.coding.has_display_table and coding.colormap is None:
+        notes = left_out(["the display table"])
     if len(indices) > 1 and not file.is_untouched():  # the pages of a series must stay alike
-        coding, notes = coding.widened()
+        coding, widening = coding.widened()
+        notes += widening
     with framing.pictures(file.pixels, np.argsort(indices).tolist()) as pictures:
         for picture in pictures:
             yield coding, picture, notes
@@ -87,7 +130,9 @@ def _write_page(
         values = coding.encode(picture)
     assert values is not None
     kept = tiff_tags.carried(tags, is_indexed=page.photometric == PHOTOMETRIC.PALETTE)
-    lost, second = list(tiff_tags.derived(tags)), page.description1
+    kept |= _ranges(tags, coding, values)
+    dropped = {tag.code for tag in page.tags} - kept.keys() - {tiff_tags.COLOUR_MAP}
+    lost, second = [*tiff_tags.derived(tags), *tiff_tags.names(dropped)], page.description1
     if values.size != page.size:
         lost += tiff_tags.drop_layout(kept)
         second = ""
@@ -110,9 +155,7 @@ def _write_page(
 def level_sizes(page: Any) -> list[tuple[int, int]]:
     """The width and height of each reduced copy that hangs from a page."""
     sizes = []
-    for number, offset in enumerate(page.subifds or ()):
-        page.parent.filehandle.seek(offset)
-        level = TiffPage(page.parent, (page.index, number))
+    for level in tiff_surplus.levels(page):
         if level.imagewidth * level.imagelength >= page.imagewidth * page.imagelength:
             raise Refusal("keeps a picture in a sub-directory, as raw files do. Export it as TIFF.")
         sizes.append((level.imagewidth, level.imagelength))
