@@ -41,12 +41,16 @@ class Layout:
 
     def channels(self, image: Image) -> Image:
         """A view of ``image`` as (channels, *planes, height, width, colours), without alpha."""
+        view = self.samples(image)
+        return view[..., : COLOUR_SAMPLES[view.shape[-1]]]
+
+    def samples(self, image: Image) -> Image:
+        """The same with alpha, if there is any."""
         axes = self.axes
         for letter in "CS":
             if letter not in axes:
                 image, axes = image[..., np.newaxis], axes + letter
-        view = np.moveaxis(image, [axes.index(letter) for letter in "CYXS"], [0, -3, -2, -1])
-        return view[..., : COLOUR_SAMPLES[view.shape[-1]]]
+        return np.moveaxis(image, [axes.index(letter) for letter in "CYXS"], [0, -3, -2, -1])
 
 
 def pictures(channel: Image) -> Iterator[Image]:

@@ -1,8 +1,7 @@
 """What an image's values mean: its data range, and the map onto the working scale."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from denoise_lib.core.errors import InputError
 FILLED_SHARE = 0.5
 """Floats that span less of 0–1 than this are counts that happen to be small."""
 
-LOW_MARKER, HIGH_MARKER, FAR = -900, 1e12, 500
-"""An extreme beyond these marks missing data, if it is so many spans away from all other values."""
+Span = tuple[float, float]
+"""The least and the greatest of some values."""
 
 
-def extremes(image: Image) -> tuple[float, float]:
+def extremes(image: Image) -> Span:
     """The least and the greatest finite value; (0, 0) if there is none."""
     low, high = float(image.min()), float(image.max())
     if math.isfinite(low) and math.isfinite(high):
@@ -44,6 +43,10 @@ def required_range(image: Image, data_range: float | None) -> float:
             f"The full range of this {image.dtype} image cannot be told from its values. "
             "Pass data_range: for example 255, 4095 for 12 bits or 65535 for 16."
         )
+    return _checked(data_range)
+
+
+def _checked(data_range: float) -> float:
     if not 0 < data_range < math.inf:
         raise InputError(f"data_range must be a positive number, not {data_range}.")
     return float(data_range)
@@ -55,58 +58,38 @@ class Scale:
 
     low: float
     unit: float
-    no_data: tuple[float, ...] = ()
-    """Values that stand for a gap, and are treated as NaN is."""
 
     @classmethod
     def of(cls, image: Image, data_range: float | None = None) -> "Scale":
         """Map the stated or evident range to 0–255, or else the range that the data spans."""
-        low, high = extremes(image)
-        if data_range is not None:
-            signed = image.dtype.kind == "i" and low < 0
-            return cls(low if signed else 0.0, required_range(image, data_range) / PEAK)
-        evident = known_range(image)
-        if evident and (image.dtype.kind != "f" or high - low >= FILLED_SHARE):
-            return cls(0.0, evident / PEAK)
-        return cls(low, high / PEAK - low / PEAK or 1.0)
+        return cls.spanning(extremes(image), image.dtype, data_range)
 
     @classmethod
-    def around_gaps(
-        cls, span: Image, picture: Callable[[], Image], data_range: float | None
-    ) -> "Scale":
-        """``of``, but a float such as −9999 that lies absurdly far from the rest means no data.
-
-        ``picture`` gives a sample of the values, and is called only if there may be such a one.
-        """
-        if span.dtype.kind != "f":
-            return cls.of(span, data_range)
-        low, high = extremes(span)
-        far: tuple[float, ...] = ()
-        if suspects := [low] * (low < LOW_MARKER) + [high] * (high > HIGH_MARKER):
-            rest = (values := picture())[~np.isin(values, suspects)]
-            least, most = extremes(rest) if rest.size else (0.0, 0.0)
-            far = tuple(v for v in suspects if max(least - v, v - most) > FAR * (most - least) > 0)
-            low, high = least if low in far else low, most if high in far else high
-        return replace(cls.of(np.array([low, high]), data_range), no_data=far)
+    def spanning(cls, span: Span, dtype: np.dtype, data_range: float | None = None) -> "Scale":
+        """``of``, for values of that type and span."""
+        low, high = span
+        if data_range is not None:
+            signed = dtype.kind == "i" and low < 0
+            return cls(low if signed else 0.0, _checked(data_range) / PEAK)
+        if dtype == np.uint8:
+            return cls(0.0, 1.0)
+        is_unit = dtype.kind == "f" and low >= 0 and high <= 1 and high - low >= FILLED_SHARE
+        if is_unit or dtype.kind == "b":
+            return cls(0.0, 1 / PEAK)
+        return cls(low, high / PEAK - low / PEAK or 1.0)
 
     def to_levels(self, picture: Image) -> Planes:
         """A (height, width[, channels]) picture in working form."""
         if self == Scale(0.0, 1.0):
             return to_planes(picture)
-        if self.no_data:
-            picture = np.where(np.isin(picture, self.no_data), np.nan, picture)
         return to_planes((picture.astype(np.float64) - self.low) / self.unit)
 
-    def to_values(self, planes: Planes, dtype: np.dtype) -> Image:
-        """Working form back to a (height, width, channels) picture of ``dtype``."""
+    def to_floats(self, planes: Planes) -> Image:
+        """Working form back to a (height, width, channels) picture of values, not yet rounded."""
         if self != Scale(0.0, 1.0):
             planes = planes.astype(np.float64) * self.unit + self.low  # type: ignore[assignment]
-        return np.stack(list(cast(planes, dtype)), axis=-1)
+        return np.moveaxis(planes, 0, -1)
 
-    def put_back(self, original: Image, before: Planes, after: Planes) -> Image:
-        """``after`` as values, with the exact bits of what it left alone and of NaNs."""
-        values = self.to_values(after, original.dtype)
-        if original.dtype.kind in "iu" and original.itemsize <= 2:  # levels hold these exactly
-            return values
-        changed = np.moveaxis(after != before, 0, -1) & np.isfinite(original)
-        return np.where(changed & ~np.isin(original, self.no_data), values, original)
+    def to_values(self, planes: Planes, dtype: np.dtype) -> Image:
+        """The same in ``dtype``."""
+        return np.ascontiguousarray(cast(self.to_floats(planes), dtype))

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from denoise_lib.core.arrays import Image, Mask, as_image
+from denoise_lib.core.arrays import Image, Mask
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Stack
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.defect_maps import DefectMap
 from denoise_lib.pipeline.frames import changed_samples
-from denoise_lib.pipeline.job import Job, planner
+from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
 
@@ -37,6 +38,11 @@ def denoise(
     axes: str | None = None,
     data_range: float | None = None,
     defects: DefectMap = None,
+    noise: Any = None,
+    nodata: float | None = None,
+    ignore: ArrayLike | None = None,
+    mosaic: bool | str | None = None,
+    dtype: Any = None,
     progress: Progress = silent,
     threads: int | None = None,
     **options: Any,
@@ -58,6 +64,12 @@ def denoise(
         data_range: The distance from black to white; by default it comes from the data.
         defects: A map of bad pixels to mend, as ``find_defects`` gives. By default
             ``auto`` and ``impulse`` search a stack for them; False stops that.
+        noise: The noise, if it is known, in place of measuring it.
+        nodata: The value that marks missing data, which is not measured, used or changed.
+        ignore: A mask of further samples to treat so, in the shape of the image or of a plane.
+            A masked array's own mask counts too, and is kept.
+        mosaic: Whether the image is a Bayer mosaic; by default its look tells.
+        dtype: ``"float32"`` for a result that is not rounded.
         progress: Called with the share done. Raise ``Cancelled`` in it to stop.
         threads: How many cores to use; all by default.
         options: The method's own settings, such as ``model`` or ``sigma_nl``.
@@ -68,13 +80,14 @@ def denoise(
     >>> denoise(np.zeros((4, 6), np.uint16)).shape
     (4, 6)
     """
-    if type(image).__module__.startswith("dask.array"):
+    known: dict[str, Any] = {"axes": axes, "data_range": data_range, "defects": defects}
+    known |= {"noise": noise, "nodata": nodata, "ignore": ignore, "mosaic": mosaic, "dtype": dtype}
+    settings = {"sigma": sigma, "strength": strength, "effort": effort, **options}
+    if _is_lazy(image):
         from denoise_lib.pipeline.lazy import denoise_lazily
 
-        treat = planner(method, sigma=sigma, strength=strength, effort=effort, **options)
-        return denoise_lazily(image, treat, axes, data_range, defects, threads)
-    job = Job(image, axes=axes, data_range=data_range, defects=defects)
-    plan = job.plan(method, sigma=sigma, strength=strength, effort=effort, **options)
+        return denoise_lazily(image, method, threads=threads, **known, **settings)
+    plan = Job(image, **known).plan(method, **settings)
     finish: Any = plan.stream if isinstance(image, Stack) else plan.run
     return finish(progress, threads)
 
@@ -86,13 +99,28 @@ def restore(
     axes: str | None = None,
     data_range: float | None = None,
     defects: DefectMap = None,
+    noise: Any = None,
+    nodata: float | None = None,
+    ignore: ArrayLike | None = None,
+    mosaic: bool | str | None = None,
+    dtype: Any = None,
     progress: Progress = silent,
     threads: int | None = None,
     **settings: Any,
 ) -> Restoration:
     """Like ``denoise``, with the same arguments, and also say what was found and done."""
-    image = as_image(image)
-    job = Job(image, axes=axes, data_range=data_range, defects=defects)
+    image = np.asanyarray(image.compute() if _is_lazy(image) else image)  # type: ignore[union-attr]
+    job = Job(
+        image,
+        axes=axes,
+        data_range=data_range,
+        defects=defects,
+        noise=noise,
+        nodata=nodata,
+        ignore=ignore,
+        mosaic=mosaic,
+        dtype=dtype,
+    )
     plan = job.plan(method, **settings)
     restored = plan.run(progress, threads)
     changed = changed_samples(image, restored)
@@ -100,10 +128,18 @@ def restore(
 
 
 def estimate_noise(
-    image: ArrayLike, *, axes: str | None = None, data_range: float | None = None
+    image: ArrayLike,
+    *,
+    axes: str | None = None,
+    data_range: float | None = None,
+    nodata: float | None = None,
+    ignore: ArrayLike | None = None,
+    mosaic: bool | str | None = None,
 ) -> Noise:
     """Find out whether ``image`` has impulses, grain, both or neither."""
-    return Job(image, axes=axes, data_range=data_range).noise
+    return Job(
+        image, axes=axes, data_range=data_range, nodata=nodata, ignore=ignore, mosaic=mosaic
+    ).noise
 
 
 def find_defects(stack: ArrayLike, *, axes: str) -> Mask:
@@ -112,3 +148,7 @@ def find_defects(stack: ArrayLike, *, axes: str) -> Mask:
     The mask has the axes YX, with C before and S after them if the stack has several of those.
     """
     return Job(stack, axes=axes).defect_map()[0]
+
+
+def _is_lazy(image: object) -> bool:
+    return type(image).__module__.startswith("dask.array")

@@ -1,76 +1,102 @@
 """One independent channel of an image, and what can be measured on it."""
 
-import math
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from denoise_lib.core.arrays import Image, Mask, Planes
-from denoise_lib.core.ranges import Scale
+from denoise_lib.core.arrays import PEAK, Image, Mask, Planes
+from denoise_lib.core.picture import Picture
+from denoise_lib.core.ranges import Scale, Span
 from denoise_lib.core.stack import Stack
+from denoise_lib.diagnosis.bad_pixels import Still, search
 from denoise_lib.diagnosis.measure import find_impulses, measure_grain
+from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
+from denoise_lib.diagnosis.validity import examine
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.noise.grain_model import Grain
-from denoise_lib.pipeline.defects import mend, search
-
-SURVEYED_PIXELS = 600_000
-"""The noise of anything larger is measured on crops, so diagnosis takes a bounded time."""
-
-CROP_SIDE = 192
-
-SAMPLED_PLANES = 16
+from denoise_lib.pipeline.crops import crop_regions
+from denoise_lib.pipeline.defects import cut
 
 
-def sampled_planes(count: int, pixels_in_each: int) -> list[int]:
-    """The planes that a stack is measured on: evenly spread, and more of them if they are tiny."""
-    wanted = max(SAMPLED_PLANES, SURVEYED_PIXELS // max(pixels_in_each, 64**2))
-    return np.linspace(0, count - 1, min(count, wanted)).round().astype(int).tolist()
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """What is known of a channel without measuring. It holds for each of its planes."""
+
+    number: int = 0
+    count: int = 1
+    """Its place among the image's channels, from 0, and how many there are."""
+    data_range: float | None = None
+    noise: Any = None
+    defect_map: Mask | None = None
+
+    def examine(self, plane: Image) -> Picture:
+        """A plane of this channel, with which of its values count."""
+        return examine(plane, self.defect_map)
 
 
 class Channel:
-    """All the pictures of one channel. They share a scale and a noise model."""
+    """The pictures of one channel. Those that have the same noise share a scale and a diagnosis."""
 
     def __init__(
-        self,
-        pixels: Image | Stack,
-        data_range: float | None,
-        defect_map: Mask | None = None,
-        span: Image | None = None,
+        self, pixels: Stack | Picture, stated: Stated, still: tuple[Still, Scale] | None = None
     ) -> None:
-        """``span`` holds the channel's extremes, which saves a search through ``pixels``."""
-        whole = Stack.of(pixels, pixels.ndim - 3)
-        chosen = sampled_planes(whole.count, math.prod(whole.shape[-3:-1]))
-        self.pixels = whole.select(chosen)
-        """The pictures to measure, shaped (planes, height, width, colours)."""
-        span = np.asarray(pixels) if span is None else span
-        self.scale = Scale.around_gaps(span, lambda: self.pixels.frame(0), data_range)
-        self.has_map, self._map = defect_map is not None, defect_map
+        """``pixels`` is a sample of the planes, or one picture. ``still`` is what a search of
+        that picture's stack found, on that scale."""
+        if isinstance(pixels, Stack) and pixels.count == 1:
+            pixels = stated.examine(pixels.frame(0))
+        self._only = pixels if isinstance(pixels, Picture) else None
+        self.pixels = pixels if isinstance(pixels, Stack) else Stack.of(pixels.values[None], 1)
+        """The sample, shaped (planes, height, width, colours)."""
+        self.stated, self.has_map, self._still = stated, stated.defect_map is not None, still
+
+        looks = [
+            (picture.span, picture.filled, None if self._is_told else Signature.of(picture))
+            for picture in self._pictures(range(self.pixels.count))
+        ]
+        spans, filled, signatures = zip(*looks, strict=True)
+        typical = None if self._is_told else most_typical(signatures)
+        self._alike = [n for n, s in enumerate(signatures) if not typical or s.agrees_with(typical)]
+        span = _joined([spans[n] for n in self._alike])
+        self.scale = Scale.spanning(span, self.pixels.dtype, stated.data_range)
+        whole = _joined([span, (self.scale.low, self.scale.low + PEAK * self.scale.unit)])
+        self.norm = None if self._only else Norm(typical, whole)
+        """What a plane must be like to share the diagnosis; None for a single picture."""
+        self.odd_planes = [n for n in range(self.pixels.count) if n not in self._alike]
+        """The numbers of those that are not. ``survey`` extends this from the sample to all."""
+        self.filled = sum(filled) / np.prod(self.pixels.shape[:3])
+        """The share of the pixels that were found to be a fill."""
 
     @cached_property
+    def still(self) -> Still:
+        """The bad pixels, which the map marks or else a search finds; and still points of light."""
+        if self._still:
+            return self._still[0].rescaled(self._still[1], self.scale)
+        everything = range(self.pixels.count if self.pixels.dtype != bool else 0)
+        with np.errstate(invalid="ignore", over="ignore"):  # an odd plane may be beyond float32
+            found = search(
+                lambda: (picture.levels(self.scale) for picture in self._pictures(everything)),
+                len(everything),
+            )
+        marks = self.stated.defect_map
+        return found if marks is None else replace(found, bad=marks if marks.any() else None)
+
+    @property
     def defects(self) -> Mask | None:
         """The samples that the map marks, or else those that are bad in every frame, if any."""
-        if self._map is None:
-            return search(self.pixels, self.scale)
-        return self._map if self._map.any() else None
+        return self.still.bad
 
     @cached_property
     def crops(self) -> list[Planes]:
-        """The whole channel if it is small, else crops spread over it. NaNs are still there."""
-        count, height, width, _ = self.pixels.shape
-        rows, columns = height, width
-        if height * width * min(count, 8) > SURVEYED_PIXELS:
-            rows, columns = min(height, CROP_SIDE), min(width, CROP_SIDE)
-        grid = (count, height // rows, width // columns)
-        cells = math.prod(grid)
-        wanted = min(cells, SURVEYED_PIXELS // max(rows * columns, 64**2))
-        crops, picture = [], lru_cache(1)(self.pixels.frame)
-        for cell in np.sort(np.random.default_rng(0).choice(cells, wanted, replace=False)):
-            plane, row, column = np.unravel_index(cell, grid)
-            top, left = row * height // grid[-2], column * width // grid[-1]
-            crop = mend(
-                picture(plane), np.s_[top : top + rows, left : left + columns], self.defects
-            )
-            crops.append(self.scale.to_levels(crop))
+        """The whole channel if it is small, else crops spread over it. NaN is a value that is not
+        valid, or that belongs to a still point of light."""
+        crops, points = [], self.still.points
+        for number, picture in enumerate(self._pictures(self._alike)):
+            for region in crop_regions(picture, number, len(self._alike)):
+                crop = cut(picture, region, self.defects).levels(self.scale)
+                crops.append(np.where(points.among(crop, region), np.nan, crop) if points else crop)
         return crops
 
     @cached_property
@@ -87,3 +113,41 @@ class Channel:
     def step(self) -> float:
         """One count in levels; 0 for floats."""
         return 1 / self.scale.unit if self.pixels.dtype.kind in "iu" else 0.0
+
+    @property
+    def odd_ones(self) -> "OddOnes":
+        """What gives a plane that differs a channel of its own. It holds none of the crops."""
+        return OddOnes(self.norm, self.stated, (self.still, self.scale))
+
+    @property
+    def _is_told(self) -> bool:
+        """Whether there is no need to compare the planes' noise."""
+        return self._only is not None or self.stated.noise is not None
+
+    def _pictures(self, numbers: Sequence[int]) -> Iterator[Picture]:
+        if self._only:
+            yield self._only
+            return
+        with self.pixels.frames(numbers) as planes:
+            yield from map(self.stated.examine, planes)
+
+
+@dataclass(frozen=True, eq=False)
+class OddOnes:
+    """The planes of a stack that do not have the noise of the others."""
+
+    norm: Norm | None
+    stated: Stated
+    still: tuple[Still, Scale]
+
+    def channel_of(self, picture: Picture) -> Channel | None:
+        """The picture as a channel by itself; None if it is like the others."""
+        if self.norm is None or self.norm.fits(picture):
+            return None
+        return Channel(picture, self.stated, self.still)
+
+
+def _joined(spans: Sequence[Span]) -> Span:
+    """Blank planes count only if all are, since one that is wholly void has no span to give."""
+    lows, highs = zip(*([span for span in spans if span[0] < span[1]] or spans), strict=True)
+    return min(lows), max(highs)

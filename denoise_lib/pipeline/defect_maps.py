@@ -49,8 +49,7 @@ def split_map(marks: Mask | None, shape: Sequence[int], axes: str) -> list[Mask 
     )
 
 
-def join_map(masks: Sequence[Mask | None], picture_shape: Sequence[int]) -> tuple[Mask, str]:
-    """The inverse of ``split_map``, with the axes: YX, and C and S where there are several."""
-    whole = np.stack([np.zeros(picture_shape, bool) if mask is None else mask for mask in masks])
+def join_map(whole: Mask) -> tuple[Mask, str]:
+    """A CYXS mask as users keep it, with its axes: YX, and C and S where there are several."""
     single = tuple(axis for axis in (0, 3) if whole.shape[axis] == 1)
     return whole.squeeze(single), "".join(c for axis, c in enumerate("CYXS") if axis not in single)

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from denoise_lib.core.arrays import Image, Planes
-from denoise_lib.core.axes import pictures
+from denoise_lib.core.arrays import Image, Mask, Planes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.gaps import fill_gaps
+from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.impulse.repair.model import Impulses
-from denoise_lib.impulse.repair.passes import HALO, infer, mend, restored
+from denoise_lib.impulse.repair.passes import HALO, infer, mend
 from denoise_lib.impulse.repair.prediction import DIAGONAL
-from denoise_lib.pipeline import defects
 from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.defects import cut
 from denoise_lib.pipeline.job import Job
-from denoise_lib.pipeline.tiles import tile_grid
+from denoise_lib.pipeline.planner import planner
+from denoise_lib.pipeline.tiles import tile_grid, within
 
 SHOWN_REACH = 3
 
@@ -53,17 +54,22 @@ def explain_pixel(job: Job, row: int, column: int, strength: float = 1.0) -> Pix
     >>> explain_pixel(Job(flat), 4, 4).predicted.round().tolist()
     [100.0]
     """
-    views = job.layout.channels(np.asarray(job.image))
-    *planes, height, width, colours = views.shape
-    if np.prod(planes) > 1:
+    channels, planes, height, width, colours = job.source.shape
+    if channels * planes > 1:
         raise InputError("Pixels are explained in single pictures. Pass one plane of this stack.")
     if not (0 <= row < height and 0 <= column < width):
         raise InputError(f"Row {row}, column {column} is outside this {width}×{height} picture.")
-    picture, (channel,) = views.reshape(height, width, colours), job.channels
+    period = 2 if job.source.mosaic else 1  # in a mosaic, its neighbours are those of its colour
+    placed = job.pictures[row % period * period + column % period]
+    picture, channel, place = (
+        placed.picture,
+        job.channel_of(placed),
+        (row // period, column // period),
+    )
     impulses, scale = channel.impulses, channel.scale
-    shown = tuple(slice(max(at - SHOWN_REACH, 0), at + SHOWN_REACH + 1) for at in (row, column))
-    levels, inner = _with_halo(channel, picture, shown)
-    centre = row - shown[0].start, column - shown[1].start
+    rows, columns = (slice(max(at - SHOWN_REACH, 0), at + SHOWN_REACH + 1) for at in place)
+    levels, judged, inner = _with_halo(channel, picture, shown := (rows, columns))
+    centre = place[0] - rows.start, place[1] - columns.start
 
     def at_centre(part: Planes) -> Values:
         there = part[..., inner[0].start + centre[0], inner[1].start + centre[1]]
@@ -72,17 +78,18 @@ def explain_pixel(job: Job, row: int, column: int, strength: float = 1.0) -> Pix
     inference = infer(levels, impulses, strength)
     unflatten, unit = inference.sheet.picture, impulses.unit * scale.unit
     variance = inference.covariance[DIAGONAL[: len(inference.hit)], :]
-    mended = restored(levels, inference, strength)[:, *inner]
-    after = scale.put_back(picture[shown], levels[:, *inner], mended)
+    after = planner("impulse", strength=strength)(channel).restore(
+        picture, shown, picture.values.dtype
+    )
     return PixelStory(
-        value=picture[row, column].astype(np.float64),
+        value=picture.values[place].astype(np.float64),
         predicted=scale.low + unit * at_centre(unflatten(inference.prediction)),
         spread=unit * np.sqrt(at_centre(unflatten(variance))),
-        probability=at_centre(unflatten(inference.hit)),
+        probability=at_centre(unflatten(inference.hit) * judged),
         repaired=after[centre].astype(np.float64),
         recurs=bool(at_centre(unflatten(inference.prior.spared))[0]),
         impulses=impulses,
-        before=picture[shown],
+        before=picture.values[shown],
         after=after,
         centre=centre,
     )
@@ -91,34 +98,29 @@ def explain_pixel(job: Job, row: int, column: int, strength: float = 1.0) -> Pix
 def probability_map(job: Job, strength: float = 1.0, progress: Progress = silent) -> Image:
     """The probability that an impulse hit each sample: float32, in the image's shape.
 
-    It is 0 for alpha and NaNs, and everywhere in an image that has no impulses.
+    It is 0 for alpha and for values that are not valid, and everywhere in a plane without impulses.
     """
-    image = np.asarray(job.image)
-    probability = np.zeros(image.shape, np.float32)
-    views = zip(job.channels, *map(job.layout.channels, (image, probability)), strict=True)
-    tiles = [
-        (channel, picture, target, region)
-        for channel, sources, targets in views
-        if channel.impulses.density
-        for picture, target in zip(pictures(sources), pictures(targets), strict=True)
-        for region in tile_grid(picture.shape[0], picture.shape[1], ())
-    ]
-    for done, (channel, picture, target, region) in enumerate(tiles):
-        progress(done / len(tiles))
-        levels, inner = _with_halo(channel, picture, region)
-        hit = mend(levels, channel.impulses, strength).probability[:, *inner]
-        target[region] = np.moveaxis(hit, 0, -1).clip(0, 1) * np.isfinite(picture[region])
+    probability = np.zeros(job.image.shape, np.float32)
+    for number, placed in enumerate(job.pictures):
+        channel, target = job.channel_of(placed), job.layout.channels(probability)[placed.index]
+        regions = (
+            tile_grid(target.shape[0], target.shape[1], ()) if channel.impulses.density else []
+        )
+        for done, region in enumerate(regions):
+            progress((number + done / len(regions)) / len(job.pictures))
+            levels, judged, inner = _with_halo(channel, placed.picture, region)
+            hit = mend(levels, channel.impulses, strength).probability * judged
+            target[region] = np.moveaxis(hit[:, *inner], 0, -1).clip(0, 1)
     progress(1.0)
     return probability
 
 
-def _with_halo(
-    channel: Channel, picture: Image, region: tuple[slice, ...]
-) -> tuple[Planes, tuple[slice, ...]]:
-    """A region and all that bears on it, in levels; and where in that the region lies."""
-    outer = tuple(slice(max(span.start - HALO, 0), span.stop + HALO) for span in region)
-    inner = tuple(
-        slice(min(span.start, HALO), span.stop - max(span.start - HALO, 0)) for span in region
-    )
-    source = defects.mend(picture, outer, channel.defects)
-    return fill_gaps(channel.scale.to_levels(source)), inner
+def _with_halo(channel: Channel, picture: Picture, region: Region) -> tuple[Planes, Mask, Region]:
+    """A region and all that bears on it, in levels; which of those samples the repair may change;
+    and where among them the region lies."""
+    rows, columns = (slice(max(span.start - HALO, 0), span.stop + HALO) for span in region)
+    levels = cut(picture, outer := (rows, columns), channel.defects).levels(channel.scale)
+    judged, points = ~np.isnan(levels), channel.still.points
+    if points:
+        judged &= ~points.among(levels, outer)
+    return fill_gaps(levels), judged, within(region, outer)

@@ -1,39 +1,54 @@
 """An image with its diagnosis, and the plans that can be run on it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoise_lib.core.arrays import Image, Mask, Planes, as_image
-from denoise_lib.core.axes import Layout, pictures, resolve_axes
+from denoise_lib.core.arrays import Image, Mask, as_image
+from denoise_lib.core.axes import Layout, resolve_axes
 from denoise_lib.core.errors import InputError
+from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
+from denoise_lib.diagnosis.bad_pixels import LEAST_FRAMES
 from denoise_lib.diagnosis.value import Noise
-from denoise_lib.pipeline.catalogue import find_method
-from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.channel import Channel, Stated
 from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, split_map
-from denoise_lib.pipeline.defects import LEAST_FRAMES
 from denoise_lib.pipeline.diagnosis import diagnose
-from denoise_lib.pipeline.frames import Treatment, channel_spans, channel_stacks, restore_frames
-from denoise_lib.pipeline.method import Request
+from denoise_lib.pipeline.frames import restore_frames
+from denoise_lib.pipeline.planner import planner
 from denoise_lib.pipeline.pool import serial_blas
-from denoise_lib.pipeline.settings import Effort, check
-from denoise_lib.pipeline.step import Step, Tile
-from denoise_lib.pipeline.tiles import Region
+from denoise_lib.pipeline.source import (
+    Source,
+    asks_for_floats,
+    check_nodata,
+    masked_like,
+    spread_marks,
+    with_own_mask,
+)
+from denoise_lib.pipeline.step import Step
+from denoise_lib.pipeline.survey import remarks, survey
+from denoise_lib.pipeline.treatment import Treatment, converted
 
-MAX_SIGMA = 1e37
-"""In levels. A larger one is taken as this, so that it still fits a float32."""
+
+class Placed(NamedTuple):
+    """One picture of a job."""
+
+    picture: Picture
+    channel: int
+    index: tuple[Any, ...]
+    """Where it lies in ``Layout.channels``. The last two are its rows and its columns."""
 
 
 class Job:
     """An image to clean. Its noise is measured once, when first needed, for all its plans.
 
-    A ``Stack`` is read through once here, for its range; ``progress`` follows that.
+    Every plane is looked at here, to see whether it has the noise of the others; ``progress``
+    follows that. The other arguments are those of ``denoise``.
     """
 
     def __init__(
@@ -43,79 +58,82 @@ class Job:
         axes: str | None = None,
         data_range: float | None = None,
         defects: DefectMap = None,
+        noise: Any = None,
+        nodata: float | None = None,
+        ignore: ArrayLike | None = None,
+        mosaic: bool | str | None = None,
+        dtype: Any = None,
         progress: Progress = silent,
     ) -> None:
         self.image = image if isinstance(image, Stack) else as_image(image)
         self.layout = Layout(axes := resolve_axes(self.image.shape, axes))
+        self.given = image
+        """The image as it came, which may be a masked array."""
+        marks = None if ignore is None else spread_marks(np.asarray(ignore), self.image.shape, axes)
+        marks = with_own_mask(marks, image)
         maps = split_map(check_map(defects), self.image.shape, axes)
-        if isinstance(self.image, Stack):
-            spans = channel_spans(self.image, axes, progress)
-            each = zip(channel_stacks(self.image, axes), maps, spans, strict=True)
-            self.channels = [Channel(pixels, data_range, bad, span) for pixels, bad, span in each]
-        else:
-            views = zip(self.layout.channels(self.image), maps, strict=True)
-            self.channels = [Channel(pixels, data_range, bad) for pixels, bad in views]
+        told = None if mosaic is None else bool(mosaic)
+        nodata, as_floats = check_nodata(nodata), asks_for_floats(dtype)
+        self.source, self.channels = survey(
+            Source(Stack.of(self.image), axes, marks, nodata, told, as_floats),
+            [Stated(n, len(maps), data_range, noise, bad) for n, bad in enumerate(maps)],
+            not isinstance(self.image, Stack),
+            progress,
+        )
 
     @cached_property
     def noise(self) -> Noise:
-        """The diagnosis."""
+        """The diagnosis. In a stack it is that of the planes that are alike."""
         with serial_blas():
-            return diagnose(self.channels)
+            noise = diagnose(self.channels)
+        return replace(
+            noise, summary=" ".join([noise.summary, *remarks(self.source, self.channels)])
+        )
+
+    @cached_property
+    def pictures(self) -> list[Placed]:
+        """All of them, in memory: for work on parts of the image."""
+        source, image = self.source, np.asarray(self.image)
+        source = replace(source, stack=Stack.of(image))
+        return [
+            Placed(self.channels[n].stated.examine(source.plane(0, image, index)), n, index)
+            for n, _, index in source.places(0)
+        ]
+
+    def channel_of(self, placed: Placed) -> Channel:
+        """The channel whose diagnosis holds for a picture: its own, if it is unlike the rest."""
+        shared = self.channels[placed.channel]
+        return shared.odd_ones.channel_of(placed.picture) or shared
+
+    def plane(self, channel: int, number: int) -> "Job":
+        """A job on one plane of a channel along C, which cleans it as this job does."""
+        ((_, _, plane),) = replace(self.source, mosaic=False).read([channel], [number])
+        values, void = np.ma.getdata(plane), np.ma.getmaskarray(plane)
+        if plane.shape[2] == 1:
+            values, void = values[..., 0], void[..., 0]
+        job, sites = Job(values, ignore=void, mosaic=False), len(self.source.sites)
+        job.source = replace(job.source, mosaic=self.source.mosaic, as_floats=self.source.as_floats)
+        job.channels = self.channels[channel * sites : (channel + 1) * sites]
+        job.channels = [job.channel_of(placed) for placed in job.pictures]
+        return job
 
     def defect_map(self) -> tuple[Mask, str]:
         """The pixels that are bad in every frame, and the axes of that mask."""
-        if self.channels[0].pixels.count < LEAST_FRAMES:
+        channels, planes, *shape = self.source.shape
+        if planes < LEAST_FRAMES:
             raise InputError(
                 f"It takes {LEAST_FRAMES} frames or more to tell a bad pixel from a one-frame hit."
             )
-        masks = [channel.defects for channel in self.channels]
-        return join_map(masks, self.channels[0].pixels.shape[-3:])
+        whole, sites = np.zeros((channels, *shape), bool), self.source.sites
+        for number, channel in enumerate(self.channels):
+            if channel.defects is not None:
+                whole[number // len(sites), *sites[number % len(sites)]] = channel.defects
+        return join_map(whole)
 
     def plan(self, method: str = "auto", **settings: Any) -> "Plan":
         """Choose the steps for these settings, which are those of ``planner``."""
         treat = planner(method, **settings)
         return Plan(self, [treat(channel) for channel in self.channels])
-
-
-def planner(
-    method: str = "auto",
-    *,
-    sigma: float | None = None,
-    strength: float = 1.0,
-    effort: Effort = "normal",
-    **options: Any,
-) -> Callable[[Channel], Treatment]:
-    """Check the settings of ``denoise``, and return what applies them to a channel."""
-    entry = find_method(method)
-    options = {name: value for name, value in options.items() if value is not None}
-    if unknown := sorted(options.keys() - entry.options):
-        takes = ", ".join(("sigma", "strength", "effort", *entry.options))
-        raise InputError(f"The method {method} has no setting {unknown[0]}. It has: {takes}.")
-    check(sigma=sigma, strength=strength, effort=effort)
-    mends_unasked = entry.family == "ours" and entry.removes != "grain"
-
-    def treat(channel: Channel) -> Treatment:
-        if not strength:
-            return Treatment(channel.scale, ())
-        levels = None if sigma is None else min(sigma / channel.scale.unit, MAX_SIGMA)
-        with serial_blas():
-            steps = entry.plan(Request(channel, levels, strength, effort, options))
-        if not (mends_unasked or channel.has_map) or channel.defects is None:
-            return Treatment(channel.scale, steps)
-        source = "the defect map marks" if channel.has_map else "are bad in every frame"
-        explanation = (
-            f"The pixels that {source} ({np.count_nonzero(channel.defects.any(axis=-1))}) take "
-            "the median of their good neighbours."
-        )
-        mending = Step("Mend bad pixels", explanation, _already_mended, halo=0)
-        return Treatment(channel.scale, [mending, *steps], channel.defects)
-
-    return treat
-
-
-def _already_mended(tile: Tile) -> Planes:
-    """A step does not know where its tile lies, so the mending is done as the tile is cut."""
-    return tile.planes
 
 
 @dataclass(frozen=True)
@@ -130,34 +148,56 @@ class Plan:
         """All the steps, in order. None means that the image comes back as it is."""
         return tuple(step for treatment in self.treatments for step in treatment.steps)
 
+    @property
+    def wants_floats(self) -> bool:
+        """Whether the result is in integers that are too coarse to hold it well."""
+        return any(each.wants_floats(self.job.source.result_dtype) for each in self.treatments)
+
     def run(self, progress: Progress = silent, threads: int | None = None) -> Image:
         """The whole restored image. ``threads`` is all the cores by default."""
-        return np.asarray(self.stream(progress, threads))
+        return masked_like(np.asarray(self.stream(progress, threads)), self.job.given)
 
     def stream(self, progress: Progress = silent, threads: int | None = None) -> Stack:
         """The restored image, of which each frame is worked out when it is read."""
-        stack, axes = Stack.of(self.job.image), self.job.layout.axes
+        source = self.job.source
 
         def read(numbers: Sequence[int]) -> Frames:
-            pairs = restore_frames(stack, axes, self.treatments, numbers, progress, threads)
+            pairs = restore_frames(source, self.treatments, numbers, progress, threads)
             return (after for _, after in pairs)
 
-        return Stack(stack.shape, stack.dtype, stack.depth, read)
+        return replace(source.stack, dtype=source.result_dtype, read=read)
 
-    def preview(self, rows: slice, columns: slice) -> Image:
+    def preview(self, rows: slice, columns: slice, record: list[Any] | None = None) -> Image:
         """That part of what ``run`` gives, at the cost of that part alone.
 
-        A method that cannot be tiled sees only the part, so its preview is approximate.
+        A method that cannot be tiled sees only the part, so its preview is approximate. The steps
+        find ``record`` on their tile, which is the part with its margin.
         """
-        image, layout = np.asarray(self.job.image), self.job.layout
-        height, width = (image.shape[layout.axes.index(letter)] for letter in "YX")
+        job, layout = self.job, self.job.layout
+        height, width = job.source.shape[2:4]
         region: Region = (slice(*rows.indices(height)[:2]), slice(*columns.indices(width)[:2]))
         spans = dict(zip("YX", region, strict=True))
-        part = image[tuple(spans.get(letter, slice(None)) for letter in layout.axes)].copy()
-        each = zip(self.treatments, layout.channels(image), layout.channels(part), strict=True)
+        index = tuple(spans.get(letter, slice(None)) for letter in layout.axes)
+        dtype = job.source.result_dtype
+        part = converted(np.asarray(job.image)[index], dtype)
         with serial_blas():
-            for treatment, sources, targets in each if part.size else ():
-                for picture, target in zip(pictures(sources), pictures(targets), strict=True):
-                    if treatment.steps:
-                        treatment.apply(picture, region, target)
-        return part
+            for placed, treatment in zip(job.pictures, self._suited, strict=True):
+                own, places = _on_site(region, placed.index[-2:])
+                target = layout.channels(part)[*placed.index[:-2], *places]
+                if treatment.steps and target.size:
+                    target[:] = treatment.restore(placed.picture, own, dtype, record)
+        return masked_like(part, job.given, index)
+
+    @cached_property
+    def _suited(self) -> list[Treatment]:
+        return [self.treatments[n].suiting(picture) for picture, n, _ in self.job.pictures]
+
+
+def _on_site(region: Region, site: Sequence[slice]) -> tuple[Region, Region]:
+    """The samples that a region shares with a site: among the site's, and among the region's."""
+    own, places = [], []
+    for span, lattice in zip(region, site, strict=True):
+        step = lattice.step or 1
+        own.append(slice(*(-((lattice.start - end) // step) for end in (span.start, span.stop))))
+        places.append(slice((lattice.start - span.start) % step, None, step))
+    return (own[0], own[1]), (places[0], places[1])

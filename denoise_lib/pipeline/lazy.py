@@ -1,7 +1,8 @@
 """Denoise a Dask array without computing any of it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,43 +11,79 @@ import numpy as np
 from dask import delayed
 from dask.graph_manipulation import bind
 
-from denoise_lib.core.arrays import Image, Mask, as_image
+from denoise_lib.core.arrays import Image, as_image
 from denoise_lib.core.axes import Layout, resolve_axes
 from denoise_lib.core.stack import Stack
-from denoise_lib.pipeline.channel import Channel, sampled_planes
+from denoise_lib.pipeline.channel import Stated
 from denoise_lib.pipeline.defect_maps import DefectMap, check_map, split_map
-from denoise_lib.pipeline.frames import Treatment, restore_frames, value_span
+from denoise_lib.pipeline.frames import restore_frames
+from denoise_lib.pipeline.planner import Planner, planner
 from denoise_lib.pipeline.pool import thread_count
+from denoise_lib.pipeline.sample import sampled_planes
+from denoise_lib.pipeline.source import (
+    Source,
+    asks_for_floats,
+    check_nodata,
+    masked_like,
+    spread_marks,
+    with_own_mask,
+)
+from denoise_lib.pipeline.survey import survey
+from denoise_lib.pipeline.treatment import Treatment
 
 
 def denoise_lazily(
     image: Any,
-    treat: Callable[[Channel], Treatment],
-    axes: str | None,
-    data_range: float | None,
-    defects: DefectMap,
-    threads: int | None,
+    method: str = "auto",
+    *,
+    axes: str | None = None,
+    data_range: float | None = None,
+    defects: DefectMap = None,
+    noise: Any = None,
+    nodata: float | None = None,
+    ignore: Any = None,
+    mosaic: bool | str | None = None,
+    dtype: Any = None,
+    threads: int | None = None,
+    **settings: Any,
 ) -> Any:
-    """A graph that measures each channel once, and then restores each chunk of whole planes."""
+    """A graph that measures each channel once, and then restores each chunk of whole planes.
+
+    The arguments are those of ``Job`` and of its ``plan``.
+    """
+    treat, nodata = planner(method, **settings), check_nodata(nodata)
     as_image(np.broadcast_to(np.zeros((), image.dtype), image.shape))
-    axes = resolve_axes(image.shape, axes)
+    layout = Layout(axes := resolve_axes(image.shape, axes))
     within = [axis for axis, letter in enumerate(axes) if letter in "YXS"]
     if any(image.numblocks[axis] > 1 for axis in within):
         image = image.rechunk({axis: -1 if axis in within else 1 for axis in range(image.ndim)})
+    marks = None
+    if ignore is not None:
+        ignore = ignore if isinstance(ignore, da.Array) else da.from_array(np.asarray(ignore))
+        marks = spread_marks(ignore, image.shape, axes).rechunk(image.chunks)
     maps = split_map(check_map(defects), image.shape, axes)
     treatments = delayed(list)(
         [
-            delayed(_treat)(treat, _sample(pixels), data_range, bad, value_span(pixels))
-            for pixels, bad in zip(Layout(axes).channels(image), maps, strict=True)
+            delayed(partial(_treat, treat, Stated(n, len(maps), data_range, noise, bad)))(
+                _sample(layout.samples(image)[n]),
+                None if marks is None else _sample(layout.samples(marks)[n]),
+                nodata,
+                None if mosaic is None else bool(mosaic),
+            )
+            for n, bad in enumerate(maps)
         ]
     )
+    as_floats = asks_for_floats(dtype)
     return da.map_blocks(
         _restore,
         _again_after(image, treatments),
+        None if marks is None else _again_after(marks, treatments),
         treatments,
         axes=axes,
+        nodata=nodata,
+        as_floats=as_floats,
         threads=thread_count(1 if threads is None and image.npartitions > 1 else threads),
-        meta=np.empty((0,) * image.ndim, image.dtype),
+        meta=da.utils.meta_from_array(image, dtype=np.float32 if as_floats else image.dtype),
     )
 
 
@@ -73,18 +110,36 @@ def _sample(pixels: Any) -> Any:
 
 
 def _treat(
-    treat: Callable[[Channel], Treatment],
+    treat: Planner,
+    stated: Stated,
     sample: Image,
-    data_range: float | None,
-    defects: Mask | None,
-    span: Image,
-) -> Treatment:
-    return treat(Channel(sample, data_range, defects, span))
+    marks: Any,
+    nodata: float | None,
+    mosaic: bool | None,
+) -> list[Treatment]:
+    """One treatment for the channel, or one for each site of a mosaic."""
+    _, channels = survey(_source(sample, "TYXS", marks, nodata, mosaic), [stated], True)
+    return [treat(channel) for channel in channels]
 
 
 def _restore(
-    chunk: Image, treatments: Sequence[Treatment], axes: str, threads: int, block_info: Any = None
+    chunk: Image,
+    marks: Any,
+    treatments: Sequence[Sequence[Treatment]],
+    axes: str,
+    nodata: float | None,
+    as_floats: bool,
+    threads: int,
+    block_info: Any = None,
 ) -> Image:
     first = block_info[0]["array-location"][axes.index("C")][0] if "C" in axes else 0
-    ((_, after),) = restore_frames(Stack.of(chunk), axes, treatments[first:], [0], threads=threads)
-    return after
+    source = _source(chunk, axes, marks, nodata, mosaic=len(treatments[0]) > 1)
+    own = [treatment for channel in treatments[first:] for treatment in channel]
+    ((_, after),) = restore_frames(replace(source, as_floats=as_floats), own, [0], threads=threads)
+    return masked_like(after, chunk)
+
+
+def _source(
+    chunk: Image, axes: str, marks: Any, nodata: float | None, mosaic: bool | None
+) -> Source:
+    return Source(Stack.of(np.asarray(chunk)), axes, with_own_mask(marks, chunk), nodata, mosaic)

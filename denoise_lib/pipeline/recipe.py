@@ -14,9 +14,9 @@ from denoise_lib.files.documents import file_digest, read_toml
 from denoise_lib.files.images import read_image
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import check_map
-from denoise_lib.pipeline.frames import Treatment
-from denoise_lib.pipeline.job import planner
+from denoise_lib.pipeline.planner import planner
 from denoise_lib.pipeline.settings import SETTINGS, RunSettings
+from denoise_lib.pipeline.treatment import Treatment
 
 FORMAT = 1
 

@@ -1,24 +1,17 @@
-"""Run steps over a picture a tile at a time."""
+"""Cut a picture into tiles, each with the margin that its steps need."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise, product
 
-import numpy as np
-
-from denoise_lib.core.arrays import Image, Mask
-from denoise_lib.core.gaps import fill_gaps
-from denoise_lib.core.ranges import Scale
-from denoise_lib.pipeline.defects import mend
-from denoise_lib.pipeline.step import Step, Tile
+from denoise_lib.core.picture import Region
+from denoise_lib.pipeline.rounding import CELL
+from denoise_lib.pipeline.step import Step
 
 TILE_SIDE = 512
 
 HUGE_PIXELS, HUGE_TILE_SIDE, HUGE_THREADS = 50_000_000, 384, 12
 """Beside a huge picture and its result there is room for about 900 MB of tiles within 2 GB."""
-
-Region = tuple[slice, slice]
-"""Rows and columns."""
 
 
 def total_halo(steps: Sequence[Step]) -> int | None:
@@ -28,39 +21,37 @@ def total_halo(steps: Sequence[Step]) -> int | None:
 
 
 def tile_grid(height: int, width: int, steps: Sequence[Step]) -> list[Region]:
-    """Even tiles that cover the picture."""
+    """Even tiles that cover the picture, and split none of the rounding's cells."""
     if total_halo(steps) is None:
         return [(slice(0, height), slice(0, width))]
 
     side = HUGE_TILE_SIDE if height * width > HUGE_PIXELS else TILE_SIDE
 
     def spans(length: int) -> list[slice]:
-        count = -(-length // side)
-        return [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]
+        count, cells = -(-length // side), -(-length // CELL)
+        edges = (min(cells * i // count * CELL, length) for i in range(count + 1))
+        return [slice(*ends) for ends in pairwise(edges)] if count else []
 
     return list(product(spans(height), spans(width)))
 
 
-def run_tile(
-    picture: Image, region: Region, scale: Scale, steps: Sequence[Step], defects: Mask | None = None
-) -> Image:
-    """The restored ``region`` of a (height, width, colours) picture, in the picture's type.
-
-    Samples that no step changed, and those that are not finite, keep their exact bits.
-    """
+def with_margin(region: Region, steps: Sequence[Step]) -> Region:
+    """All that bears on a region. It may reach past the picture's bottom and right edges."""
     halo, grid = total_halo(steps) or 0, math.lcm(*(step.alignment for step in steps))
-    outer = tuple(
-        slice(max(span.start - halo, 0) // grid * grid, span.stop + halo) for span in region
-    )
-    inner = tuple(
+    rows, columns = (slice(max(s.start - halo, 0) // grid * grid, s.stop + halo) for s in region)
+    return rows, columns
+
+
+def whole_cells(region: Region) -> Region:
+    """The rounding's cells that a region touches."""
+    rows, columns = (slice(s.start // CELL * CELL, -(-s.stop // CELL) * CELL) for s in region)
+    return rows, columns
+
+
+def within(region: Region, outer: Region) -> Region:
+    """Where a region lies, counted from the corner of a larger one."""
+    rows, columns = (
         slice(span.start - around.start, span.stop - around.start)
         for span, around in zip(region, outer, strict=True)
     )
-    source = mend(picture, outer, defects)
-    valid = np.isfinite(levels := scale.to_levels(source))
-    before = after = fill_gaps(levels)
-    for step in steps:
-        after = step.run(
-            Tile(after, None if valid.all() else valid, (outer[0].start, outer[1].start))
-        )
-    return scale.put_back(source[inner], before[:, *inner], after[:, *inner])
+    return rows, columns

@@ -9,9 +9,9 @@ import numpy as np
 from markupsafe import Markup
 
 from denoise_lib.core.arrays import Image
+from denoise_lib.core.picture import Region
 from denoise_lib.files.images import output_name
 from denoise_lib.pipeline.explanation import explain_pixel
-from denoise_lib.pipeline.tiles import Region
 from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
 from denoise_lib.views import html
 from denoise_lib.views.pictures import Limits, difference, mask_picture, to_display

@@ -9,7 +9,7 @@ import numpy as np
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.stack import Stack
 from denoise_lib.files.images import encode_image, open_image, upright
-from denoise_lib.pipeline.frames import channel_stacks
+from denoise_lib.pipeline.source import Source
 from denoise_lib.views.pictures import display_range, to_display
 
 PLACES_A_SIDE = 8
@@ -50,9 +50,8 @@ def before_and_after(source: Path, target: Path, side: int) -> Crops:
 
 def _picture(path: Path) -> tuple[Image, int | None, str]:
     with open_image(path) as file:
-        channels = channel_stacks(Stack.of(file.pixels), file.axes)
-        planes, middle = channels[0].count, channels[0].count // 2
-        words = f", plane {middle + 1} of {planes}" * (planes > 1) + ", channel 1" * (
-            len(channels) > 1
-        )
-        return upright(channels[0].frame(middle), file.orientation), file.bits, words
+        source = Source(Stack.of(file.pixels), file.axes)
+        channels, planes, *_ = source.shape
+        ((_, middle, plane),) = source.read([0], [planes // 2])
+        words = f", plane {middle + 1} of {planes}" * (planes > 1) + ", channel 1" * (channels > 1)
+        return upright(np.asarray(plane), file.orientation), file.bits, words

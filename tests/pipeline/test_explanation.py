@@ -45,7 +45,7 @@ def test_a_clean_picture_is_explained_too():
 
 def test_the_map_marks_the_hits_and_not_alpha():
     noisy, mask = speckled()
-    probability = probability_map(dl.Job(np.dstack([noisy, noisy[..., 0]])))
+    probability = probability_map(dl.Job(np.dstack([noisy, noisy[..., 0] | 1])))
     assert probability.dtype == np.float32 and not probability[..., 3].any()
     assert dl.detection_scores(mask, probability[..., :3] > 0.5).f1 > 0.98
 

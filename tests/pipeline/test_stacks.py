@@ -13,9 +13,11 @@ import denoise_lib as dl
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.ranges import Scale
 from denoise_lib.core.stack import Stack
-from denoise_lib.pipeline.frames import Treatment, restore_frames
+from denoise_lib.pipeline.frames import restore_frames
 from denoise_lib.pipeline.job import Job
+from denoise_lib.pipeline.source import Source
 from denoise_lib.pipeline.step import Step
+from denoise_lib.pipeline.treatment import Treatment
 
 SIZES = {"T": 4, "Z": 2, "C": 3, "Y": 20, "X": 27, "S": 4}
 
@@ -129,7 +131,7 @@ def test_blas_has_one_thread_while_any_tiles_run_and_its_own_number_after():
 
     def work():
         treatment = Treatment(Scale(0, 1), [Step("Look", "", look, 0)])
-        list(restore_frames(Stack.of(np.zeros((4, 4))), "YX", [treatment], [0]))
+        list(restore_frames(Source(Stack.of(np.zeros((4, 4))), "YX"), [treatment], [0]))
 
     usual, callers = blas(), [threading.Thread(target=work) for _ in range(2)]
     for caller in callers:

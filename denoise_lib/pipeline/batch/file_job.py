@@ -15,9 +15,11 @@ from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files.documents import Document
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.channel import Channel
-from denoise_lib.pipeline.frames import Treatment, changed_samples, restore_frames
+from denoise_lib.pipeline.frames import changed_samples, restore_frames
 from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.pipeline.source import Source
+from denoise_lib.pipeline.treatment import Treatment
 
 SURVEY_SHARE = 0.05
 """Of a stack's progress, for the pass that finds its range."""
@@ -40,7 +42,7 @@ class Account(Document):
 
 def series_job(file: ImageFile, progress: Progress = silent, **stated: Any) -> Job:
     """The job of one series. Arguments of ``Job`` that are ``stated`` win over the file's own."""
-    arguments: dict[str, Any] = {"axes": file.axes}
+    arguments: dict[str, Any] = {"axes": file.axes, "nodata": file.nodata, "mosaic": file.mosaic}
     arguments |= {name: value for name, value in stated.items() if value is not None}
     pixels = file.pixels
     if isinstance(pixels, Stack) and set(arguments["axes"][: pixels.depth].upper()) & set("YXS"):
@@ -100,19 +102,19 @@ class FileJob:
 
     def _cleaned(self, series: "_Series") -> ImageFile:
         file, stack = series.file, series.stack
-        if not any(treatment.steps for treatment in series.treatments):
+        if not any(each.steps for each in series.treatments) and not series.source.as_floats:
             return file
         progress = self._part(file, 1 - SURVEY_SHARE)
 
         def read(numbers: Sequence[int]) -> Frames:
             work = (series.treatments, numbers, progress, self._threads)
-            with closing(restore_frames(stack, series.axes, *work)) as pairs:
+            with closing(restore_frames(series.source, *work)) as pairs:
                 for number, (before, after) in zip(numbers, pairs, strict=True):
                     after = file.fit(after, before)
                     series.note(number, changed_samples(before, after), self._spool)
                     yield after
 
-        cleaned = replace(stack, read=read)
+        cleaned = replace(stack, dtype=series.source.result_dtype, read=read)
         return replace(file, pixels=cleaned if stack is file.pixels else np.asarray(cleaned))
 
 
@@ -122,6 +124,7 @@ class _Series:
     def __init__(self, file: ImageFile, spool_start: int) -> None:
         self.file, self.stack, self._start = file, Stack.of(file.pixels), spool_start
         self.axes = file.axes
+        self.source = Source(self.stack, self.axes)
         self.treatments: Sequence[Treatment] = ()
         self._changed: dict[int, int] = {}
         self._account = Account(name=file.name, form=file.summary)
@@ -135,7 +138,7 @@ class _Series:
         return -(-math.prod(self._frame_shape) // 8)
 
     def plan(self, job: Job, treat: Callable[[Channel], Treatment]) -> None:
-        self.stack, self.axes = Stack.of(job.image), job.layout.axes
+        self.source, self.stack, self.axes = job.source, job.source.stack, job.layout.axes
         alpha = self.file.alpha_channels if self.axes == self.file.axes else ()
         self.treatments = [
             Treatment(channel.scale, ()) if number in alpha else treat(channel)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from denoise_lib.core.axes import Layout
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.batch.file_job import FileJob
@@ -54,10 +53,10 @@ class OpenPlane(OpenImage):
         letters = [letter for letter, _ in plane_axes(self.series)]
         self.channel = place.indices[letters.index("C")] if "C" in letters else 0
         planes = [n for n, letter in zip(place.indices, letters, strict=True) if letter != "C"]
-        pixels = Layout(self.series.axes).channels(self.series.pixels)[(self.channel, *planes)]
-        pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
-        job = Job(pixels)
-        job.channels = [self.series_job.channels[self.channel]]
+        lengths = [length for letter, length in plane_axes(self.series) if letter != "C"]
+        number = int(np.ravel_multi_index(planes, lengths)) if planes else 0
+        job = self.series_job.plane(self.channel, number)
+        pixels = job.image
         super().__init__(name, replace(self.series, pixels=pixels, axes="", inks=False), job)
         self.whole_file = whole_file
 

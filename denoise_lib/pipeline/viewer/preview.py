@@ -11,13 +11,14 @@ import numpy as np
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.axes import Layout
+from denoise_lib.core.picture import Region
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile, upright
 from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.pool import tile_pool
 from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
-from denoise_lib.pipeline.tiles import Region, tile_grid
+from denoise_lib.pipeline.tiles import tile_grid
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 640, 1152
 """The most that a preview covers: a laptop's viewer at actual size."""

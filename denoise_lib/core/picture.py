@@ -1,0 +1,43 @@
+"""One plane of a channel, with which of its values count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from denoise_lib.core.arrays import PEAK, Image, Mask, Planes
+from denoise_lib.core.ranges import Scale, Span
+
+WILD_SPANS = 3
+"""A wild value is shown to a filter this many spans outside the range: plainly an impulse, and
+near enough for float32 to keep the noise beside it."""
+
+Region = tuple[slice, slice]
+"""Rows and columns."""
+
+EVERYWHERE: Region = (slice(0, None), slice(0, None))
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Values as the user has them, shaped (height, width, colours)."""
+
+    values: Image
+    valid: Mask | None
+    """None if all are. The others are not measured, not used and not changed."""
+    span: Span
+    """The least and the greatest valid value that is not wild."""
+    has_wild: bool = False
+    """Whether a few valid values lie absurdly far outside ``span``."""
+    filled: int = 0
+    """How many of the pixels that are not valid were found to be a fill, and not declared."""
+
+    def levels(self, scale: Scale, region: Region = EVERYWHERE) -> Planes:
+        """That region in working form, with NaN in the gaps and wild values drawn in."""
+        values = self.values[region]
+        if self.has_wild:
+            low, high = self.span
+            reach = WILD_SPANS * max(high - low, PEAK * scale.unit)
+            values = values.astype(np.float64).clip(low - reach, high + reach)
+        if self.valid is not None:
+            values = np.where(self.valid[region], values, np.float32(np.nan))
+        return scale.to_levels(values)

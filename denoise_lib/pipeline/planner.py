@@ -1,0 +1,84 @@
+"""From the settings to what is done to a channel."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from denoise_lib.core.errors import InputError
+from denoise_lib.core.picture import Picture
+from denoise_lib.pipeline.catalogue import find_method
+from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.method import Request
+from denoise_lib.pipeline.pool import serial_blas
+from denoise_lib.pipeline.settings import Effort, check
+from denoise_lib.pipeline.step import Step
+from denoise_lib.pipeline.survey import odd_words
+from denoise_lib.pipeline.treatment import Treatment
+
+MAX_SIGMA = 1e37
+"""In levels. A larger one is taken as this, so that it still fits a float32."""
+
+Planner = Callable[[Channel], Treatment]
+
+
+def planner(
+    method: str = "auto",
+    *,
+    sigma: float | None = None,
+    strength: float = 1.0,
+    effort: Effort = "normal",
+    **options: Any,
+) -> Planner:
+    """Check the settings of ``denoise``, and return what applies them to a channel."""
+    entry = find_method(method)
+    options = {name: value for name, value in options.items() if value is not None}
+    if unknown := sorted(options.keys() - entry.options):
+        takes = ", ".join(("sigma", "strength", "effort", *entry.options))
+        raise InputError(f"The method {method} has no setting {unknown[0]}. It has: {takes}.")
+    check(sigma=sigma, strength=strength, effort=effort)
+    repairs = entry.family == "ours" and entry.removes != "grain"
+
+    def shared(channel: Channel) -> Treatment:
+        levels = None if sigma is None else min(sigma / channel.scale.unit, MAX_SIGMA)
+        with serial_blas():
+            steps = list(entry.plan(Request(channel, levels, strength, effort, options)))
+            grain = 0.0 if entry.removes == "impulses" or not steps else sigma
+            if grain is None:
+                grain = channel.grain.sigma * channel.scale.unit
+            spared = channel.still.points if repairs and channel.impulses.density else None
+        defects = channel.defects if repairs or channel.has_map else None
+        if defects is not None:
+            source = "the defect map marks" if channel.has_map else "are bad in every frame"
+            explanation = (
+                f"The pixels that {source} ({np.count_nonzero(defects.any(axis=-1))}) take "
+                "the median of their good neighbours."
+            )
+            steps.insert(0, _notice("Mend bad pixels", explanation))
+        examine = channel.stated.examine
+        return Treatment(channel.scale, steps, defects, spared, grain, examine)
+
+    def treat(channel: Channel) -> Treatment:
+        if not strength:
+            return Treatment(channel.scale, ())
+        treatment = shared(channel)
+        if channel.norm is None:
+            return treatment
+        odd_ones, steps = channel.odd_ones, list(treatment.steps)
+
+        def for_odd(picture: Picture) -> Treatment | None:
+            own = odd_ones.channel_of(picture)
+            return own and shared(own)
+
+        if channel.odd_planes:
+            explanation = f"{odd_words(channel.odd_planes)} Each gets the steps that it needs."
+            steps.append(_notice("Treat differing planes apart", explanation))
+        return replace(treatment, steps=steps, for_odd=for_odd)
+
+    return treat
+
+
+def _notice(title: str, explanation: str) -> Step:
+    """A step for the record. Its work is done by the treatment, on the picture's own values."""
+    return Step(title, explanation, lambda tile: tile.planes, halo=0)

@@ -1,0 +1,94 @@
+"""All that is done to a channel's pictures, from their own values and back to them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from denoise_lib.core.arrays import PEAK, Image, Mask, Planes, cast
+from denoise_lib.core.gaps import fill_gaps
+from denoise_lib.core.picture import Picture, Region
+from denoise_lib.core.ranges import Scale
+from denoise_lib.diagnosis.bad_pixels import StillPoints
+from denoise_lib.diagnosis.validity import examine
+from denoise_lib.pipeline.defects import cut
+from denoise_lib.pipeline.rounding import round_keeping_light
+from denoise_lib.pipeline.step import Step, Tile
+from denoise_lib.pipeline.tiles import whole_cells, with_margin, within
+
+COARSE_COUNTS = 2.0
+"""Cleaning leaves about a quarter of the grain. Under this, that is less than rounding adds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Treatment:
+    """The steps for one channel, and what is done before and after them."""
+
+    scale: Scale
+    steps: Sequence[Step]
+    defects: Mask | None = None
+    """The samples to replace before the steps, shaped as a picture."""
+    spared: StillPoints | None = None
+    """Points of light that the steps would take for impulses."""
+    grain: float = 0.0
+    """The deviation of the grain that the steps remove, in the image's own values."""
+    examine: Callable[[Image], Picture] = examine
+    for_odd: Callable[[Picture], "Treatment | None"] | None = None
+    """For a stack: a plane's own treatment, if its noise is not that of the others."""
+
+    def wants_floats(self, dtype: np.dtype) -> bool:
+        """Whether rounding to ``dtype`` would put back much of the noise that was removed."""
+        return dtype.kind in "iu" and 0 < self.grain < COARSE_COUNTS
+
+    def suiting(self, picture: Picture) -> "Treatment":
+        """This one, or the picture's own."""
+        return (self.for_odd and self.for_odd(picture)) or self
+
+    def restore(
+        self, picture: Picture, region: Region, dtype: np.dtype, record: list[Any] | None = None
+    ) -> Image:
+        """That region of the result. Gaps, and samples that no step changed, keep their bits."""
+        rounds = self.grain > 0 and dtype.kind in "iu"
+        wanted = whole_cells(region) if rounds else region
+        outer = with_margin(wanted, self.steps)
+        part, inner = cut(picture, outer, self.defects), within(wanted, outer)
+        before = part.levels(self.scale)
+        after = self._run_steps(before, outer, record)
+
+        changed = (after != before) & ~np.isnan(before)
+        if self.spared:
+            changed &= ~self.spared.among(before, outer)
+        if part.has_wild:
+            changed &= ~self._is_wild(part, after)
+        source, changed = part.values[inner], np.moveaxis(changed[:, *inner], 0, -1)
+        values = self.scale.to_floats(after[:, *inner])
+        if rounds:
+            values = round_keeping_light(values, source, changed)
+        result = converted(source, dtype)
+        np.copyto(result, cast(np.where(changed, values, 0), dtype), where=changed)
+        return result[within(region, wanted)]
+
+    def _run_steps(self, levels: Planes, outer: Region, record: list[Any] | None) -> Planes:
+        known, origin = ~np.isnan(levels), (outer[0].start, outer[1].start)
+        if not known.any():
+            return levels
+        valid = None if known.all() else known
+        for step in self.steps:
+            planes = levels if valid is None else fill_gaps(np.where(valid, levels, np.nan))
+            levels = step.run(Tile(planes, valid, origin, record))
+        return levels
+
+    def _is_wild(self, part: Picture, after: Planes) -> Mask:
+        """The wild values that the steps did not repair. They saw only a stand-in for them."""
+        (low, high), values = part.span, np.moveaxis(part.values, -1, 0)
+        reach = max(high - low, PEAK * self.scale.unit)
+        result = np.moveaxis(self.scale.to_floats(after), -1, 0)
+        return ((values > high) & (result > high + reach)) | (
+            (values < low) & (result < low - reach)
+        )
+
+
+def converted(values: Image, dtype: np.dtype) -> Image:
+    """A copy of ``values``, in their own type or as floats."""
+    return cast(values, dtype) if values.itemsize > dtype.itemsize else values.astype(dtype)
