@@ -10,7 +10,7 @@ from denoise_lib.bench.fingerprint import Fingerprint, fingerprint
 from denoise_lib.core.arrays import Image, Mask
 from denoise_lib.core.errors import InputError
 from denoise_lib.pipeline.api import denoise
-from denoise_lib.pipeline.catalogue import METHODS, find_method
+from denoise_lib.pipeline.catalogue import find_method
 
 NOISY = "noisy"
 """The row that scores the noisy picture as it is."""
@@ -71,10 +71,7 @@ class Entry:
 
     def fingerprint(self) -> Fingerprint:
         """Its code, settings and files. The label and the note do not count."""
-        settings = (sorted(self.options.items()), self.told, self.detector)
-        if callable(self.method) or self.method == NOISY:
-            return fingerprint(self.method, settings)
-        return fingerprint(denoise, METHODS[self.method].plan, settings, skip=[METHODS])
+        return fingerprint(self.method, sorted(self.options.items()), self.told, self.detector)
 
     @property
     def settings(self) -> str:

@@ -50,6 +50,11 @@ class StudyRecord(Document):
         return {each.label: each.note for part in self.parts for each in part.methods if each.note}
 
 
+def versions() -> dict[str, str]:
+    """Those of Python and of the packages that do the arithmetic."""
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+
+
 def describe(
     study: Study, cases: pd.DataFrame, command: str, digest: Callable[[str, str], str]
 ) -> StudyRecord:
@@ -80,6 +85,6 @@ def describe(
         command=command,
         date=datetime.now(UTC).date().isoformat(),
         machine=f"{platform.system()} {platform.machine()}",
-        versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        versions=versions(),
         parts=parts,
     )

@@ -14,17 +14,16 @@ from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.fingerprint import fingerprint
 from denoise_lib.bench.journal import Journal
 from denoise_lib.bench.measures import metric_name
-from denoise_lib.bench.processes import run_in_processes
-from denoise_lib.bench.provenance import describe
+from denoise_lib.bench.provenance import describe, versions
 from denoise_lib.bench.results import Results
 from denoise_lib.bench.studies import find_study
 from denoise_lib.bench.study import Grid, Methods, Study
 from denoise_lib.bench.summary import LABELS
-from denoise_lib.bench.trial import Case, Trial, Verdict, measure, run_trial
+from denoise_lib.bench.trial import Case, Trial, Verdict, run_trial
+from denoise_lib.bench.workers import on_cluster, on_this_machine
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.ranges import required_range
-from denoise_lib.pipeline.api import denoise
 
 MAX_TRIALS = 1_000_000
 
@@ -67,7 +66,7 @@ def run_study(
         study: A ``Study``, the name of one, or a TOML file.
         data: A folder that holds the named datasets; without it they are downloaded.
         journal: A file in which to keep finished trials. A later run takes from it those whose
-            picture, noise, method, settings and model files are still the same.
+            picture, noise, method, settings, code and model files are still the same.
         workers: How many other processes to use; by default, all is done in this one.
         scheduler: The address of a Dask scheduler to use instead.
         progress: Called with the share done. Raise ``Cancelled`` in it to stop.
@@ -77,15 +76,9 @@ def run_study(
     if workers < 0 or (workers and scheduler):
         raise InputError("Give a number of workers, 1 or more, or else a scheduler; not both.")
     run = _Run(study.grids, data, Journal(journal), progress)
-    if scheduler:
-        from denoise_lib.bench.cluster import run_on_cluster  # Dask takes a second to import
-        from denoise_lib.pipeline.batch.cluster import check_workers, connect
-
-        with connect(scheduler) as client:
-            check_workers(client)
-            run_on_cluster(client, run.trials(), run.modules, run.finish)
-    elif workers:
-        run_in_processes(workers, run.trials(), run.modules, run.finish)
+    if scheduler or workers:
+        with on_cluster(scheduler) if scheduler else on_this_machine(workers) as elsewhere:
+            elsewhere.run(run.trials(), run.modules, run.finish)
     else:
         for slot, trial in run.trials():
             run.finish(slot, run_trial(trial))
@@ -158,8 +151,8 @@ class _Run:
     def _cases(self) -> Iterator[tuple[Grid, dict[str, Any], Case, str]]:
         """Each case, with its columns and the digest of how it is made and scored."""
         for grid, loaders in zip(self.grids, self.loaders, strict=True):
-            scoring = self._identify(measure, Condition, Entry.run, grid.metrics)
-            noises = [(each, self._identify(Case.corrupted, each)) for each in grid.conditions]
+            scoring = self._identify(grid.metrics), versions()
+            noises = [(each, self._identify(each)) for each in grid.conditions]
             for pictures, found in zip(grid.pictures, loaders, strict=True):
                 for name, load in found.items():
                     clean, twin = load(), pictures.twin(name, self.data)
@@ -172,7 +165,7 @@ class _Run:
                         yield grid, dict(zip(LABELS, values, strict=False)), case, key
 
     def _identify(self, *values: object) -> tuple[str, list[str]]:
-        mark = fingerprint(*values, skip=[denoise])
+        mark = fingerprint(*values)
         self.modules.update(mark.modules)
         return mark.code, sorted(mark.files().values())
 

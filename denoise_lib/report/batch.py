@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.export import to_csv
 from denoise_lib.bench.provenance import PACKAGES
 from denoise_lib.core.errors import FileError
@@ -95,10 +94,9 @@ def _settings(batch: Batch) -> dict[str, Any]:
 
 
 def _models(batch: Batch) -> dict[str, str]:
-    """The start of the SHA-256 of each file that the method can read."""
-    reached = Entry(batch.recipe.method).fingerprint().paths
-    paths = [path for path in reached if path.parent == shipped("") and path.is_file()]
-    return {_text(p.name): file_digest(p)[:12] for p in (*paths, *batch.recipe.files.values())}
+    """The start of the SHA-256 of each shipped model, and of each of the user's files."""
+    paths = (*sorted(shipped("").glob("[!.]*.*")), *batch.recipe.files.values())
+    return {_text(path.name): file_digest(path)[:12] for path in paths}
 
 
 def _listed(named: dict[str, Any], form: str = "{} {}") -> str:

@@ -2,6 +2,8 @@ import logging
 import os
 import signal
 import socket
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -60,6 +62,33 @@ def test_local_workers_give_the_same_scores_and_survive_a_crash(study, pictures)
     assert "crashed" in spread.error[3]
     alone = run_study(study.with_methods("noisy")).cases
     assert spread.psnr[::2].tolist() == alone.psnr.tolist()
+
+
+SCRIPT = """
+import os, time
+import denoise_lib as dl
+
+def announce(image):
+    print(os.getpid(), flush=True)
+    time.sleep(0.1)
+    return image
+
+{guard}dl.run_study(dl.Study("text", dl.GaussianNoise(5), announce, seeds=500), workers=1)
+"""
+
+
+def test_a_script_without_a_guard_is_told(tmp_path):
+    (script := tmp_path / "study.py").write_text(SCRIPT.format(guard=""))
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert "under if __name__" in run.stderr.splitlines()[-1]
+
+
+def test_workers_end_with_a_study_that_is_killed(tmp_path):
+    (script := tmp_path / "study.py").write_text(SCRIPT.format(guard="if __name__ == '__main__': "))
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as study:
+        assert int(study.stdout.readline()) != study.pid
+        study.kill()
+        study.communicate(timeout=60)  # the pipe stays open while any worker lives
 
 
 def test_a_worker_with_other_code_is_refused():

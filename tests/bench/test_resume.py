@@ -1,4 +1,4 @@
-import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,9 +16,8 @@ from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.fingerprint import fingerprint
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.models.base import shipped
-from denoise_lib.pipeline.channel import Channel
 
-HELPER = "def offset():\n    return 1\n\ndef unused():\n    return 0\n"
+HELPER = "def offset():\n    return 1\n"
 FILTER = '''
 import functools
 import numba
@@ -149,19 +148,19 @@ def test_another_file_is_not_taken_for_a_journal(run, study, tmp_path):
         ("a_min=0, a_max=200", "a_max=0, a_min=200", True),
         ("return 1", "return 2", True),
         ("LATE = 8", "LATE = 9", True),
-        ("return 0", "return 9", False),
+        ("DEEP = 10", "DEEP = 11", True),
         ("return 5", "return 6", False),
-        ("Some words.", "Other\nwords.", False),
         ("import helper", "import helper  # a remark\n\n", False),
     ],
 )
 def test_the_fingerprint_follows_the_code(write_module, old, new, matters):
     def digest(edit):
-        write_module("late", edit("LATE = 8"))
+        write_module("deep", edit("DEEP = 10"))
+        write_module("late", edit("from deep import DEEP\nLATE = 8"))
         write_module("helper", edit(HELPER))
         return fingerprint(write_module("mine", edit(FILTER)).clean).code
 
-    assert old in FILTER + HELPER + "LATE = 8"
+    assert old in FILTER + HELPER + "LATE = 8 DEEP = 10"
     assert (digest(str) != digest(lambda source: source.replace(old, new))) == matters
 
 
@@ -187,23 +186,47 @@ def test_state_that_cannot_be_read_is_never_trusted():
     assert fingerprint(hidden).code != fingerprint(hidden).code
 
 
-def test_an_edit_to_the_package_touches_only_the_methods_that_reach_it(monkeypatch):
-    before = {name: Entry(name).fingerprint().code for name in ("vmf", "impulse")}
-    monkeypatch.setattr(Channel, "impulses", property(lambda self: None))
-    assert Entry("vmf").fingerprint().code == before["vmf"]
-    assert Entry("impulse").fingerprint().code != before["impulse"]
+def test_another_version_of_the_package_or_of_numpy_runs_everything_again(run, study, monkeypatch):
+    study = study.with_methods("median")
+    assert [run(study)[0], run(study)[0]] == [3, 0]
+    monkeypatch.setattr("denoise_lib.bench.fingerprint.code_digest", lambda: "after a fix")
+    assert run(study)[0] == 3
+    monkeypatch.setattr(runner, "versions", lambda: {"numpy": "9"})
+    assert run(study)[0] == 3
 
 
-def test_catalogue_methods_know_their_models_and_are_the_same_in_another_process():
-    script = (
-        "import json; from denoise_lib import METHODS; from denoise_lib.bench.entries import Entry;"
-        "print(json.dumps({n: Entry(n).fingerprint().code for n in METHODS if n != 'bm3d'}))"
+NOTEBOOK = """
+import dataclasses, functools, scipy.ndimage
+import denoise_lib as dl
+from denoise_lib.bench.studies import find_study
+
+@dataclasses.dataclass
+class Tool:
+    modes: frozenset = frozenset("abcdefgh")
+    @functools.cached_property
+    def size(self):
+        return 3
+    def __call__(self, image):
+        return scipy.ndimage.median_filter(image, self.size) if Tool else dl.denoise(image)
+
+entries = [dl.Entry(name) for name in dl.METHODS] + [dl.Entry(Tool()), dl.Entry(mine.clean)]
+print(*(entry.fingerprint().code for entry in entries))
+for name in ("impulse-paper", "ensemble-paper", "grain-photons", "impulse-hot-pixels"):
+    for grid in find_study(name).grids:
+        print(fingerprint(grid.conditions, grid.metrics, grid.entries).code)
+"""
+
+
+def test_fingerprints_are_the_same_in_another_process(write_module):
+    write_module("helper", HELPER)
+    write_module("mine", FILTER)
+    start = "import mine; from denoise_lib.bench.fingerprint import fingerprint"
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", start + "\n" * seed + NOTEBOOK],
+            env=os.environ | {"PYTHONHASHSEED": str(seed)},
+        )
+        for seed in (1, 2)
     )
-    theirs = json.loads(subprocess.check_output([sys.executable, "-c", script]))
-    marks = {name: Entry(name).fingerprint() for name in theirs}
-    assert {name: mark.code for name, mark in marks.items()} == theirs
-    assert len(set(theirs.values())) == len(theirs)
-    assert not marks["vmf"].files()
-    assert list(marks["idcnn"].files()) == [str(shipped("idcnn.safetensors"))]
-    used = {Path(path).name for mark in marks.values() for path in mark.files()}
-    assert used >= {path.name for path in shipped("").glob("*.safetensors")} | {"tree-paper.json"}
+    assert first == second
+    assert len(set(first.splitlines()[0].split())) == len(dl.METHODS) + 2
