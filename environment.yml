@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11
   - anywidget>=0.9
   - astropy-base>=7.0
   - cloudpickle>=3.0
@@ -20,12 +20,13 @@ dependencies:
   - jupyter_server>=2.20
   - jupyterlab>=4.4
   - lazy_loader>=0.4
-  - llvmlite>=0.44
+  - llvmlite>=0.44,<0.51
   - markupsafe>=3.0
   - nbval>=0.11
-  - numba>=0.61
+  - numba>=0.61,<0.69
   - numpy>=2.0
   - pandas>=2.2
+  - pebble>=5.1
   - pillow>=11
   - plotly>=6.0
   - pooch>=1.8

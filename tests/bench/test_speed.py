@@ -1,14 +1,19 @@
-"""That the benchmarks run and add up. Nothing here depends on how long anything takes."""
+"""That the benchmarks time what they say. Nothing here depends on how long anything takes."""
 
 import itertools
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from denoise_lib.bench.speed import front, peers, timing
+import denoise_lib as dl
+from denoise_lib.bench.speed import evolution, front, peers, timing
+from denoise_lib.bench.speed.scaling import COMMAND
 from denoise_lib.bench.speed.suite import BENCHMARKS
 from denoise_lib.cli.app import app
 from denoise_lib.cli.speed import NAMES
+from denoise_lib.gaussian.coupled.register_tile import ROWS
 
 
 @pytest.fixture(autouse=True)
@@ -24,16 +29,36 @@ def test_each_call_keeps_its_least_time_and_they_take_turns(monkeypatch):
     assert timing.best_seconds({"slow": None, "quick": None}) == {"slow": 5, "quick": 0.5}
 
 
-@pytest.mark.parametrize("name", ["nlm", "impulse", "evolution", "photograph", "cores", "start"])
-def test_a_race_gives_the_ratio_of_its_times(name):
-    table = BENCHMARKS[name](0.1)
-    assert len(table) and (table["ours (s)"] > 0).all()
-    assert list(table["theirs ÷ ours"] * table["ours (s)"]) == pytest.approx(table["theirs (s)"])
+@pytest.mark.parametrize("name", ["nlm", "impulse", "photograph", "cores", "start"])
+def test_each_time_is_put_down_to_its_own_side(name, monkeypatch):
+    def clock(run, number):
+        """Ours takes two seconds and any rival six, told apart by what is really called."""
+        result = run()
+        if name == "start":
+            return 2 if COMMAND in result.args else 6
+        assert result.size > 100 and np.isfinite(result).all()
+        is_ours = run.func is dl.denoise and (name != "cores" or run.keywords["threads"] == 2)
+        return 2 if is_ours else 6
+
+    monkeypatch.setattr(timing, "timeit", clock)
+    table = BENCHMARKS[name](0.05)
+    assert len(table)
+    assert (table[["ours (s)", "theirs (s)", "theirs ÷ ours"]] == [2, 6, 3]).all(axis=None)
 
 
-def test_shares_are_of_the_first_row():
-    table = BENCHMARKS["peak"](0.1)
-    assert list(table["share (%)"] * table["GFLOP/s"][0] / 100) == pytest.approx(table["GFLOP/s"])
+def test_each_evolution_is_charged_its_own_time(monkeypatch):
+    monkeypatch.setattr(evolution, "time", SimpleNamespace(thread_time=iter([1, 3, 9]).__next__))
+    times = evolution.time_evolution(26, 10)
+    assert (times.ours, times.deap) == (2, 6)
+
+
+def test_rates_are_operations_over_time(monkeypatch):
+    monkeypatch.setattr(timing, "timeit", lambda run, number: 1e-3)
+    table = BENCHMARKS["peak"](0.1).set_index("kernel")
+    # 50×50 pixels; half of a 21×21 window; two 7-tap sums and three more multiply-adds for a pair.
+    nlm = 50 * 50 * 220 * 2 * (7 + 7 + 3) / 1e-3 / 1e9
+    most = 2 * ROWS * 64 * 256 * 2000 / 1e-3 / 1e9
+    assert list(table.loc["Non-local means"]) == pytest.approx([nlm, 100 * nlm / most])
 
 
 def test_the_front_is_what_nothing_beats_on_both_counts():
