@@ -18,32 +18,19 @@ from scipy import special
 from denoise_lib.core.arrays import Mask, Planes
 from denoise_lib.core.picture import Region
 from denoise_lib.core.ranges import Scale
-
-LEAST_FRAMES = 3
-
-ISOLATION = 3
-"""A bad pixel lies this many times the spread of its 5×5 window outside that spread."""
-
-TALL = 4
-"""A point stands this many interquartile ranges of its 5×5 window out from the median."""
-
-SURE_EXCESS = 32.0
-"""In levels. Less is enough only where it is more than the neighbours flicker."""
-
-EVERY_FRAME = 0.8
-"""The share of the frames in which it must stand out; in the others the scene may hide it."""
-
-OPTICS = np.geomspace(0.02, 0.3, 12)
-"""The wings of a point that lies on a pixel's centre, for widths from 0.85 to 1.8 pixels."""
-
-OFF_CENTRE = np.array([1, 1.5, 2.5, 4])
-"""A point that lies between pixels has up to so many times those wings."""
-
-CROSSTALK, WITH_CROSSTALK = 0.025, 0.15
-"""The wings that a sensor's electronics can give a bad pixel, and how often they do."""
-
-SURE = 0.9
-"""The probability of being bad at which a pixel is mended."""
+from denoise_lib.diagnosis.constants import (
+    CROSSTALK,
+    EVERY_FRAME,
+    ISOLATION,
+    LEAST_FRAMES,
+    NARROWEST_WINGS,
+    OFF_CENTRE,
+    SURE_EXCESS,
+    SURELY_BAD,
+    TALL,
+    WIDEST_WINGS,
+    WITH_CROSSTALK,
+)
 
 BAND_SAMPLES = 2**18
 
@@ -113,7 +100,7 @@ def search(frames: Callable[[], Iterable[Planes]], count: int) -> Still:
     for same_sign in (points["height"] > 0, points["height"] < 0):
         chance[same_sign] = _chance_of_bad(points["wings"][same_sign], points["error"][same_sign])
     # Light brings shot noise with it, so a pixel that never moves needs wings to be spared.
-    is_bad = points["suspect"] & (chance > np.where(points["stuck"], 1 - SURE, SURE))
+    is_bad = points["suspect"] & (chance > np.where(points["stuck"], 1 - SURELY_BAD, SURELY_BAD))
     bad, light = np.zeros(mean.shape, bool), points[~is_bad]
     bad[points["colour"], points["row"], points["column"]] = is_bad
     places = np.reshape(np.broadcast_arrays(*_squares(light, mean.shape)), (3, -1))
@@ -204,8 +191,8 @@ def _chance_of_bad(wings: Floats, error: Floats) -> Floats:
     bad = (1 - WITH_CROSSTALK) * density(0, 0.003) + WITH_CROSSTALK * density(0, CROSSTALK)
     wide = 0.1 * density(0.4, 0.15) * (wings > 0)  # blobs, and points beside others
     chances, evidence = [], []
-    for centred in OPTICS:
-        shares = (centred * OFF_CENTRE).clip(max=0.5)
+    for centred in np.geomspace(NARROWEST_WINGS, WIDEST_WINGS, 12):
+        shares = np.multiply(centred, OFF_CENTRE).clip(max=0.5)
         light = wide + 0.9 * np.mean([density(each, 0.25 * each) for each in shares], axis=0)
         for share_bad in special.expit(np.linspace(-5, 5, 11)):
             either = share_bad * bad + (1 - share_bad) * light

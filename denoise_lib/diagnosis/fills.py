@@ -17,23 +17,19 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Image, Mask
-
-SOLID_SHAPES = ((4, 4), (1, 32), (32, 1))
-"""Noise fills none of these with one value, unless it is under a count."""
+from denoise_lib.diagnosis.constants import (
+    CLEAR_DEVIATIONS,
+    FILL_OVER_FLAT,
+    LEAST_PROBES,
+    MOST_FILL_VALUES,
+    SOLID_SHAPES,
+    WILD_GAP,
+)
 
 PROBE = 4
 
-LEAST_PROBES, MOST_PROBES = 12, 40_000
-"""For one region, and in each of the four directions for a whole picture."""
-
-MOST_VALUES = 6
-"""Of different fills in one picture. It bounds the time for a picture with many flat areas."""
-
-CLEAR = 3.0
-"""In deviations of the noise: a difference that the noise does not explain."""
-
-FOREIGN_SPANS = 50
-"""No data can reach a value that lies so many of their spans away."""
+MOST_PROBES, AREA_SAMPLES = 40_000, 4096
+"""In each of the four directions; and of the flat areas. They bound the time."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class _Probes:
     outside: Image
     """(probes, PROBE, colours)."""
 
-    def where(self, chosen: Mask) -> "_Probes":
+    def where(self, chosen: Mask | NDArray[np.intp]) -> "_Probes":
         return _Probes(*(field[chosen] for field in vars(self).values()))
 
     @property
@@ -68,7 +64,7 @@ class _Probes:
     def slopes_up(self) -> Mask:
         """Whether it rises, or falls, to the region's value, as towards a clipped highlight."""
         away = self.heights * np.sign(self.heights[:, -1:])
-        joins = away[:, 0] <= CLEAR * (away[:, 1] - away[:, 0])
+        joins = away[:, 0] <= CLEAR_DEVIATIONS * (away[:, 1] - away[:, 0])
         return joins & (away[:, 0] > 0) & (away[:, 1] < away[:, -1])
 
     @property
@@ -81,22 +77,43 @@ def find_fills(values: Image, valid: Mask | None = None) -> Mask | None:
     """The pixels of a (height, width, colours) picture that are fill; None if there are none."""
     if values.dtype == bool:
         return None
-    known = None if valid is None else valid.all(axis=2)
+    known = None if valid is None else np.asarray(valid.all(axis=2))
     if (solid := _solid(values, known)) is None:
+        return None
+    least, solid = _outstanding(values, solid)
+    if not solid.any():
         return None
     probes = _probe(values, solid, known)
     telling = probes.inside[~probes.returns & ~probes.is_flat]
     suspects, counts = np.unique(telling, axis=0, return_counts=True)
     fills = np.zeros(solid.shape, bool)
-    for rank in np.argsort(-counts, kind="stable")[:MOST_VALUES]:
+    for rank in np.argsort(-counts, kind="stable")[:MOST_FILL_VALUES]:
         if counts[rank] >= LEAST_PROBES:
             own = probes.where((probes.inside == suspects[rank]).all(axis=1))
-            _mark_fills(fills, values, known, own)
+            _mark_fills(fills, values, known, own, least)
     return fills if fills.any() else None
 
 
-def _mark_fills(fills: Mask, values: Image, known: Mask | None, probes: _Probes) -> None:
-    """Judge each connected region of the value that these probes start from."""
+def _outstanding(values: Image, solid: Mask) -> tuple[int, Mask]:
+    """The area that the picture's ordinary flatness explains, and the solid pixels beyond that."""
+    places = np.flatnonzero(solid)
+    stride = len(places) // AREA_SAMPLES + 1
+    sample = values[np.unravel_index(places[::stride], solid.shape)]
+    keys = sample.astype(np.float64) @ np.pi ** -np.arange(sample.shape[1])  # one for each colour
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    if len(counts) <= MOST_FILL_VALUES:
+        return 0, solid
+    least = FILL_OVER_FLAT * int(np.sort(counts)[-MOST_FILL_VALUES - 1])
+    chosen = np.zeros_like(solid)
+    for value in sample[firsts[counts > least]]:
+        chosen |= _equal(values, value)
+    return least * stride, solid & chosen
+
+
+def _mark_fills(
+    fills: Mask, values: Image, known: Mask | None, probes: _Probes, least: int
+) -> None:
+    """Judge each connected region, of over ``least`` pixels, of the value of these probes."""
     if np.mean(~probes.returns) < 0.1:  # sparse counts, or a picture under dense impulses
         return
     same = _equal(values, probes.inside[0])
@@ -108,7 +125,7 @@ def _mark_fills(fills: Mask, values: Image, known: Mask | None, probes: _Probes)
         if len(chosen) >= LEAST_PROBES and _is_fill(own := probes.where(chosen)):
             region = labels[box := boxes[name - 1]] == name
             specks = _specks(region) & (True if known is None else known[box])
-            if not _are_impulses(values[box][specks], own):
+            if region.sum() > least and not _are_impulses(values[box][specks], own):
                 fills[box] |= region
 
 
@@ -120,14 +137,14 @@ def _is_fill(probes: _Probes) -> bool:
     heights = beside.heights
     nearest, spread = np.abs(heights).min(), np.ptp(heights)
     below_counts = probes.inside.dtype.kind == "i" and probes.inside.max() < 0
-    if spread and (
-        nearest > FOREIGN_SPANS * spread or (below_counts and beside.outside.min() >= 0)
-    ):
+    if spread and (nearest > WILD_GAP * spread or (below_counts and beside.outside.min() >= 0)):
         return True  # a detector's mark, which shows even beside counts that are mostly zero
     noisy = ~beside.is_flat & ~beside.slopes_up
     # A threshold leaves a ragged edge, to which the value returns, but no value that is near it.
     all_heights = np.abs(probes.heights)
-    is_cut = all_heights.min(where=all_heights > 0, initial=np.inf) > CLEAR * beside.noise > 0
+    is_cut = (
+        all_heights.min(where=all_heights > 0, initial=np.inf) > CLEAR_DEVIATIONS * beside.noise > 0
+    )
     return bool(noisy.sum() > 0.5 * len((beside if is_cut else probes).rows))
 
 
@@ -147,7 +164,9 @@ def _are_impulses(specks: Image, probes: _Probes) -> bool:
         return False
     beside = probes.where(~probes.returns)
     heights = (specks.astype(np.float64) - probes.inside[0]).mean(axis=1)
-    return bool(np.median(np.abs(heights - np.median(beside.heights))) > CLEAR * beside.noise)
+    return bool(
+        np.median(np.abs(heights - np.median(beside.heights))) > CLEAR_DEVIATIONS * beside.noise
+    )
 
 
 def _equal(one: Image, other: Image) -> Mask:

@@ -1,12 +1,14 @@
 """Tell an undeveloped colour frame, a Bayer mosaic, by its look.
 
 Its four sites differ in their local means, except for the two green ones, which lie on a diagonal.
-Stripes and dithers also repeat every two pixels, but neither of their diagonals is level.
+Stripes, and a sensor's odd and even lines, make the sites differ along both diagonals.
 """
 
 import numpy as np
+from scipy import fft
 
 from denoise_lib.core.picture import Picture, Region
+from denoise_lib.diagnosis.constants import LEAST_MOSAIC_BLOCKS, LEAST_MOSAIC_VALUES, MOSAIC_ERRORS, MOST_BETWEEN_GREENS
 
 SITES: tuple[Region, ...] = tuple(
     (slice(row, None, 2), slice(column, None, 2)) for row, column in np.ndindex(2, 2)
@@ -14,34 +16,32 @@ SITES: tuple[Region, ...] = tuple(
 
 BLOCK, BLOCKS_A_SIDE = 32, 8
 
-LEAST_PATTERN = 0.2
-"""In deviations of the noise. Chance gives a quarter of this, and less would do no harm."""
-
-MOST_BETWEEN_GREENS = 0.25
-"""As a share of the pattern. An ordered dither has a third."""
-
-LEAST_VALUES = 12
-"""A picture with fewer different values is a halftone or a drawing."""
+_TAPER = np.sin(np.pi * (np.arange(BLOCK) + 0.5) / BLOCK) ** 2  # hides slopes and halftones
+_AWAY = np.abs(np.indices((BLOCK, BLOCK // 2 + 1)) - BLOCK // 2).max(axis=0)
+_BESIDE = (_AWAY > 2) & (_AWAY <= 6)
+"""The frequencies around the pattern's. Noise, spikes and detail reach them as much as it."""
 
 
 def looks_like_mosaic(picture: Picture) -> bool:
     """Whether a grey picture is a Bayer mosaic."""
     blocks = _blocks(picture)
-    if len(values := np.unique(blocks[np.isfinite(blocks)])) < LEAST_VALUES:
+    if len(blocks) < LEAST_MOSAIC_BLOCKS:
         return False
-    taper = np.sin(np.pi * (np.arange(BLOCK) + 0.5) / BLOCK) ** 2  # hides slopes and halftones
-    weights, known = np.outer(taper, taper) * np.isfinite(blocks), np.nan_to_num(blocks)
-    a, b, c, d = (
-        (weights * known)[:, *site].sum(axis=(1, 2)) / weights[:, *site].sum(axis=(1, 2))
-        for site in SITES
-    )
-    noise = np.nanmedian(np.abs(blocks[..., 2:] - blocks[..., :-2])) / (0.674 * 2**0.5)
-    checker, diagonals = (a - b - c + d) / 4, np.abs([a - d, b - c]) / 8**0.5
+    tapered = np.nan_to_num(blocks - np.nanmean(blocks, axis=(1, 2), keepdims=True))
+    spectra = fft.rfft2(tapered * np.outer(_TAPER, _TAPER)) / _TAPER.sum() ** 2
+    half = BLOCK // 2
+    checker, across, down = spectra[:, (half, 0, half), (half, half, 0)].real.T
+    diagonals = np.abs([across + down, across - down]) / 2**0.5
     greens, others = diagonals[np.argsort(np.median(diagonals, axis=1))]
-    pattern, step = np.median(np.hypot(checker, others)), np.median(np.diff(values))
-    is_dither = pattern < 0.6 * step and noise < 1.5 * step
-    is_plain = pattern > LEAST_PATTERN * noise and not is_dither
-    return bool(is_plain and np.median(greens) < MOST_BETWEEN_GREENS * pattern)
+    patterns = np.hypot(checker, others)
+    errors = np.sqrt(np.mean(np.abs(spectra[:, _BESIDE]) ** 2, axis=1))
+    is_plain = np.mean(patterns > MOSAIC_ERRORS * errors) > 0.5
+    if not is_plain or np.median(greens) > MOST_BETWEEN_GREENS * np.median(patterns):
+        return False
+    values = np.unique(blocks[np.isfinite(blocks)])
+    step, roughness = np.median(np.diff(values)), np.nanmedian(abs(np.diff(blocks[..., ::2])))
+    is_dither = np.median(patterns) < 0.6 * step and roughness < 1.5 * step
+    return len(values) >= LEAST_MOSAIC_VALUES and not is_dither
 
 
 def _blocks(picture: Picture) -> np.ndarray:

@@ -14,26 +14,22 @@ from numpy.typing import NDArray
 from denoise_lib.core.arrays import PEAK, Planes
 from denoise_lib.core.picture import Picture
 from denoise_lib.core.ranges import Scale, Span
+from denoise_lib.diagnosis.constants import (
+    CLEAR_DEVIATIONS,
+    PLANE_CHANCE,
+    PLANE_TOLERANCE,
+    QUIET_QUANTILE,
+    SPIKE_DEVIATIONS,
+    SPIKE_SPREADS,
+)
 
 BLOCK, BLOCKS_A_SIDE = 16, 32
 
 MOST_GROUPS, GROUP_BLOCKS = 6, 32
 """Blocks are grouped by their brightness, since shot noise grows with it."""
 
-QUIET = 0.3
-"""The quantile of a group's roughness that stands for its noise; above it there is detail."""
-
-TOLERANCE, CHANCE = 0.07, 0.3
-"""The relative difference in noise that costs nothing, and what chance adds with a single block.
-
-Twice as much is allowed at half the resolution, where detail counts for more.
-"""
-
-SPIKE_SPREADS, SPIKE_DEVIATIONS = 2, 6
-"""A spike stands this far out from its four neighbours, in their spread and in the noise."""
-
-SPIKE_CHANCE = 1.6
-"""Between the square roots of two counts of spikes, which is over three deviations of chance."""
+SPIKE_CHANCE = CLEAR_DEVIATIONS / 2
+"""Between the square roots of two counts of spikes, each of which has a deviation of a half."""
 
 BAND_SAMPLES = 2**18
 
@@ -68,7 +64,9 @@ class Signature:
         count = min(-(-blocks.shape[1] // GROUP_BLOCKS), MOST_GROUPS)
         groups = np.array_split(blocks[:, blocks[0].argsort()], count, axis=1) if count else []
         brightness = np.array([np.median(group[0]) for group in groups], np.float64)
-        quiet = np.reshape([np.quantile(group[1:], QUIET, axis=1) for group in groups], (-1, 2)).T
+        quiet = np.reshape(
+            [np.quantile(group[1:], QUIET_QUANTILE, axis=1) for group in groups], (-1, 2)
+        ).T
         noise = np.hypot(quiet.astype(np.float64), floor)
         least = SPIKE_DEVIATIONS * (np.median(noise[0]) if count else np.inf)
         return cls(
@@ -100,7 +98,7 @@ class Signature:
         )
         expected = [np.interp(self.brightness, other.brightness, row) for row in other.roughness]
         gaps = np.abs(self.roughness - expected)[:, shared if shared.any() else slice(None)]
-        allowed = TOLERANCE + CHANCE / math.sqrt(min(self.blocks, other.blocks))
+        allowed = PLANE_TOLERANCE + PLANE_CHANCE / math.sqrt(min(self.blocks, other.blocks))
         fine, coarse = np.sort(gaps, axis=1)[:, gaps.shape[1] // 2]
         return bool(fine < allowed and coarse < 2 * allowed)
 
@@ -109,8 +107,7 @@ class Signature:
 class Norm:
     """What a plane must be like for its channel's diagnosis to hold."""
 
-    typical: Signature | None
-    """None if the noise was stated, so that only the range matters."""
+    typical: Signature
     span: Span
     """That was measured. A plane may overshoot it by as much again."""
 
@@ -119,7 +116,7 @@ class Norm:
         (low, high), (least, most) = self.span, picture.span
         if max(low - least, most - high) > high - low:
             return False
-        return self.typical is None or Signature.of(picture).agrees_with(self.typical)
+        return Signature.of(picture).agrees_with(self.typical)
 
 
 def most_typical(signatures: Sequence[Signature]) -> Signature:
@@ -139,8 +136,8 @@ def _measure_blocks(band: Planes, skip: int) -> Planes:
     blocks = blocks.swapaxes(2, 3)[:, :, :: skip + 1].reshape(-1, BLOCK, BLOCK)
     halved = blocks[:, ::2] + blocks[:, 1::2]
     halved = (halved[..., ::2] + halved[..., 1::2]) / 2
-    twists = (np.abs(np.diff(np.diff(each, axis=1))) / 2 for each in (blocks, halved))
-    measured = np.array([_mean_of_most(each) for each in (blocks, *twists)])
+    twists: list[Planes] = [abs(np.diff(np.diff(each, axis=1))) / 2 for each in (blocks, halved)]
+    measured = np.array([_mean_of_most(each) for each in [blocks, *twists]])
     return measured[:, np.isfinite(measured).all(axis=0)]
 
 

@@ -7,16 +7,14 @@ import numpy as np
 from denoise_lib.core.arrays import Image, Mask
 from denoise_lib.core.picture import Picture
 from denoise_lib.core.ranges import Span, extremes
+from denoise_lib.diagnosis.constants import (
+    HIGH_MARKER,
+    LOW_MARKER,
+    MARKER_SPANS,
+    MOST_WILD,
+    WILD_GAP,
+)
 from denoise_lib.diagnosis.fills import find_fills
-
-LOW_MARKER, HIGH_MARKER, MARKER_SPANS = -900, 1e12, 500
-"""A float beyond these marks missing data, if it is so many spans away from all other values."""
-
-MOST_WILD, WILD_GAP = 0.01, 50
-"""Up to this share of the values are wild, if so many spans lie empty between them and the rest.
-
-A bright star is not, since its wings fill that gap.
-"""
 
 SAMPLE_SIDE = 256
 
@@ -27,21 +25,20 @@ def examine(plane: Image, to_mend: Mask | None = None) -> Picture:
     ``to_mend`` is the user's map of bad pixels: a dead column that it marks is not a fill.
     """
     values, gaps = np.ma.getdata(plane), np.ma.getmask(plane)
-    valid = ~gaps if gaps.any() else None
+    valid = ~np.asarray(gaps) if gaps.any() else None
     if values.dtype.kind == "f":
         valid = _real_floats(values, valid)
     filled = 0
     if (fills := find_fills(values, valid)) is not None:
         kept = np.broadcast_to(~fills[..., np.newaxis], values.shape)
         kept = kept if to_mend is None else kept | to_mend
-        valid, filled = kept if valid is None else kept & valid, kept[..., 0].size
-        filled -= np.count_nonzero(kept[..., 0])
+        valid, filled = kept if valid is None else kept & valid, int(np.sum(~kept[..., 0]))
     counted = values if valid is None else values[valid]
     if not counted.size:
         return Picture(values, valid, (0.0, 0.0))
     whole = extremes(counted)
     span = _without_wild(counted, whole)
-    return Picture(values, valid, span, span != whole, int(filled))
+    return Picture(values, valid, span, span != whole, filled)
 
 
 def _real_floats(values: Image, valid: Mask | None) -> Mask | None:
@@ -59,11 +56,16 @@ def _real_floats(values: Image, valid: Mask | None) -> Mask | None:
 
 
 def _without_wild(values: Image, whole: Span) -> Span:
-    """The span of the values, which is ``whole`` unless a few of them are wild."""
+    """The span of the values, which is ``whole`` unless some of them are wild.
+
+    Those are few, or else impulses that all have the least or the greatest value.
+    """
     if values.itemsize == 1:
         return whole
     stride = max(math.isqrt(values.size) // SAMPLE_SIDE, 1)
     sample = values[::stride, ::stride] if values.ndim > 1 else values[:: stride**2 | 1]
+    between = sample[(sample > whole[0]) & (sample < whole[1])]
+    sample = between if 2 * between.size > sample.size else sample
     bottom, top = np.quantile(sample, (MOST_WILD, 1 - MOST_WILD), method="nearest")
     bulk = max(float(top) - float(bottom), float(values.dtype.kind != "f"))
     low, high = whole

@@ -53,16 +53,16 @@ class Channel:
         self.stated, self.has_map, self._still = stated, stated.defect_map is not None, still
 
         looks = [
-            (picture.span, picture.filled, None if self._is_told else Signature.of(picture))
+            (picture.span, picture.filled, None if self._only else Signature.of(picture))
             for picture in self._pictures(range(self.pixels.count))
         ]
         spans, filled, signatures = zip(*looks, strict=True)
-        typical = None if self._is_told else most_typical(signatures)
+        typical = None if self._only else most_typical(signatures)
         self._alike = [n for n, s in enumerate(signatures) if not typical or s.agrees_with(typical)]
         span = _joined([spans[n] for n in self._alike])
         self.scale = Scale.spanning(span, self.pixels.dtype, stated.data_range)
         whole = _joined([span, (self.scale.low, self.scale.low + PEAK * self.scale.unit)])
-        self.norm = None if self._only else Norm(typical, whole)
+        self.norm = None if typical is None else Norm(typical, whole)
         """What a plane must be like to share the diagnosis; None for a single picture."""
         self.odd_planes = [n for n in range(self.pixels.count) if n not in self._alike]
         """The numbers of those that are not. ``survey`` extends this from the sample to all."""
@@ -118,11 +118,6 @@ class Channel:
     def odd_ones(self) -> "OddOnes":
         """What gives a plane that differs a channel of its own. It holds none of the crops."""
         return OddOnes(self.norm, self.stated, (self.still, self.scale))
-
-    @property
-    def _is_told(self) -> bool:
-        """Whether there is no need to compare the planes' noise."""
-        return self._only is not None or self.stated.noise is not None
 
     def _pictures(self, numbers: Sequence[int]) -> Iterator[Picture]:
         if self._only:

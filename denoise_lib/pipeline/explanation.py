@@ -102,7 +102,7 @@ def probability_map(job: Job, strength: float = 1.0, progress: Progress = silent
     """
     probability = np.zeros(job.image.shape, np.float32)
     for number, placed in enumerate(job.pictures):
-        channel, target = job.channel_of(placed), job.layout.channels(probability)[placed.index]
+        channel, target = job.channel_of(placed), job.layout.channels(probability)[placed.place]
         regions = (
             tile_grid(target.shape[0], target.shape[1], ()) if channel.impulses.density else []
         )

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Executor, Future
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from denoise_lib.pipeline.source import Source
 from denoise_lib.pipeline.tiles import HUGE_PIXELS, HUGE_THREADS, tile_grid
 from denoise_lib.pipeline.treatment import Treatment, converted
 
-Started = Future[list[Future[None]]]
+Tiles = list[Future[None]]
+
+Started = Future[Tiles]
 """A plane that is being looked at, and then the tiles of it that are left to wait for."""
 
 
@@ -50,7 +53,9 @@ def restore_frames(
     progress(0.0)
     with tile_pool(threads) as pool, source.stack.frames(numbers) as frames:
 
-        def start(number: int, before: Image, after: Image, channel: int, index: tuple) -> list:
+        def start(
+            number: int, before: Image, after: Image, channel: int, index: tuple[Any, ...]
+        ) -> Tiles:
             target = source.samples(after)[index][..., :colours]
             return _restore(treatments[channel], source.plane(number, before, index), target, pool)
 
@@ -68,7 +73,7 @@ def restore_frames(
             yield finish()
 
 
-def _restore(shared: Treatment, plane: Image, target: Image, pool: Executor) -> list[Future[None]]:
+def _restore(shared: Treatment, plane: Image, target: Image, pool: Executor) -> Tiles:
     """Look at a plane, and hand its tiles to the pool. A single tile is done at once."""
     picture = shared.examine(plane)
     treatment = shared.suiting(picture)
@@ -76,7 +81,7 @@ def _restore(shared: Treatment, plane: Image, target: Image, pool: Executor) -> 
     def fill(region: Region) -> None:
         target[region] = treatment.restore(picture, region, target.dtype)
 
-    regions = tile_grid(*plane.shape[:2], treatment.steps) if treatment.steps else []
+    regions = tile_grid(len(plane), plane.shape[1], treatment.steps) if treatment.steps else []
     if len(regions) == 1:
         fill(regions.pop())
     return [pool.submit(fill, region) for region in regions]

@@ -14,7 +14,7 @@ from denoise_lib.core.errors import InputError
 from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
-from denoise_lib.diagnosis.bad_pixels import LEAST_FRAMES
+from denoise_lib.diagnosis.constants import LEAST_FRAMES
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.channel import Channel, Stated
 from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, split_map
@@ -40,7 +40,7 @@ class Placed(NamedTuple):
 
     picture: Picture
     channel: int
-    index: tuple[Any, ...]
+    place: tuple[Any, ...]
     """Where it lies in ``Layout.channels``. The last two are its rows and its columns."""
 
 
@@ -86,9 +86,8 @@ class Job:
         """The diagnosis. In a stack it is that of the planes that are alike."""
         with serial_blas():
             noise = diagnose(self.channels)
-        return replace(
-            noise, summary=" ".join([noise.summary, *remarks(self.source, self.channels)])
-        )
+        found = remarks(self.source, self.channels, bool(noise.sigma or noise.impulse_density))
+        return replace(noise, summary=" ".join([noise.summary, *found]))
 
     @cached_property
     def pictures(self) -> list[Placed]:
@@ -182,8 +181,8 @@ class Plan:
         part = converted(np.asarray(job.image)[index], dtype)
         with serial_blas():
             for placed, treatment in zip(job.pictures, self._suited, strict=True):
-                own, places = _on_site(region, placed.index[-2:])
-                target = layout.channels(part)[*placed.index[:-2], *places]
+                own, places = _on_site(region, placed.place[-2:])
+                target = layout.channels(part)[*placed.place[:-2], *places]
                 if treatment.steps and target.size:
                     target[:] = treatment.restore(placed.picture, own, dtype, record)
         return masked_like(part, job.given, index)

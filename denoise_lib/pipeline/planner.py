@@ -69,7 +69,7 @@ def planner(
 
         def for_odd(picture: Picture) -> Treatment | None:
             own = odd_ones.channel_of(picture)
-            return own and shared(own)
+            return None if own is None else shared(own)
 
         if channel.odd_planes:
             explanation = f"{odd_words(channel.odd_planes)} Each gets the steps that it needs."

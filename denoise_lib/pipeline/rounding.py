@@ -1,8 +1,8 @@
 """Round a smooth result to whole counts without losing its light.
 
-Plain rounding turns a background of 0.3 counts into 0. So in each cell of a grid, just enough
-samples are rounded the other way to keep the cell's sum. Those nearest to halfway go first,
-which costs least, and none is moved where the rounding errors cancel anyway.
+Plain rounding turns a background of 0.3 counts into 0. So in each cell of a grid, enough samples
+are rounded the other way to keep the cell's sum. The nearer one is to halfway, the likelier it is
+to go, and none is moved where the rounding errors cancel anyway.
 """
 
 import numpy as np
@@ -13,55 +13,68 @@ from denoise_lib.core.arrays import Image, Mask
 CELL = 16
 """The grid is fixed to the picture, so that tiles and previews agree."""
 
-FEW_COUNTS, CHANCE = 4.0, 3.0
+FEW_COUNTS = 2.0
+"""Cleaning leaves about a quarter of the noise. Under this, that is less than rounding adds."""
+
+CHANCE = 3.0
 """Under stronger noise, a cell is left alone unless it is off by so many times its chance error."""
 
-SPREAD = (0.7548776662466927, 0.5698402909980532)
-"""Steps along a row and a column that spread thresholds evenly: Roberts's R2 sequence."""
+SPREAD = (0.5698402909980532, 0.7548776662466927)
+"""Steps down a column and along a row that spread thresholds evenly: Roberts's R2 sequence."""
 
 Floats = NDArray[np.floating]
 
 
-def round_keeping_light(values: Floats, noisy: Image, changed: Mask) -> Floats:
-    """Whole numbers for the (height, width, colours) ``values``, which start at a cell's corner.
+def round_keeping_light(
+    values: Floats, noisy: Image, changed: Mask, origin: tuple[int, int] = (0, 0)
+) -> Floats:
+    """Whole numbers for (height, width, colours) ``values`` that start at a cell's corner.
 
     ``noisy`` is what they were, and only the ``changed`` samples take part.
+
+    >>> dim, zeros = np.full((64, 64, 1), 0.25), np.zeros((64, 64, 1), np.uint8)
+    >>> float(round_keeping_light(dim, zeros, dim > 0).mean().round(2))
+    0.25
     """
-    limits = np.iinfo(noisy.dtype)
-    whole = np.rint(values).clip(limits.min, limits.max)
-    error = np.where(changed, (values - whole).clip(-0.5, 0.5), 0).astype(np.float32)
-    removed = np.where(changed, values - noisy, 0)
-    lost = _sums(error)
-    is_faint = _sums(removed**2) < FEW_COUNTS**2 * _sums(changed.astype(np.float32))
-    lost *= is_faint | (lost**2 > CHANCE**2 * _sums(error**2))
-    if not lost.any():
-        return whole
-    way = _spread(np.sign(lost), values.shape)
-    near = np.maximum(error * way, 0) * (whole + way >= limits.min) * (whole + way <= limits.max)
-    chance = near * _spread(np.abs(lost) / np.maximum(_sums(near), 1e-20), values.shape)
-    return whole + way * (_thresholds(noisy * changed) < chance)
+    limits, (height, width, _) = np.iinfo(noisy.dtype), values.shape
+    takes_part, before, exact = _cells(changed), _cells(noisy), _cells(values)
+    whole = np.rint(exact).clip(limits.min, limits.max)
+    error, removed = (exact - whole).clip(-0.5, 0.5) * takes_part, (exact - before) * takes_part
+    lost = error.sum(axis=-1)
+    is_faint = _energy(removed) < FEW_COUNTS**2 * np.count_nonzero(takes_part, axis=-1)
+    off = np.nonzero(is_faint | (lost**2 > CHANCE**2 * _energy(error)))
+
+    way = np.sign(lost[off])[:, np.newaxis]
+    moved = whole[off] + way
+    near = np.maximum(error[off] * way, 0) * ((moved >= limits.min) & (moved <= limits.max))
+    chance = near * (np.abs(lost[off]) / np.maximum(near.sum(axis=1), 1e-20))[:, np.newaxis]
+    places = off[0] + origin[0] // CELL, off[1] + origin[1] // CELL, off[2]
+    whole[off] += way * (_thresholds(before[off] * takes_part[off], places) < chance)
+    rows, columns, colours, _ = whole.shape
+    squares = whole.reshape(rows, columns, colours, CELL, CELL).transpose(0, 3, 1, 4, 2)
+    return squares.reshape(rows * CELL, columns * CELL, colours)[:height, :width]
 
 
-def _thresholds(noisy: Image) -> Floats:
-    """An even pattern within 0–1, which each cell shifts by a hash of its own noisy values.
+def _cells(picture: Image) -> Image:
+    """As (rows, columns, colours, samples), padded with zeros."""
+    height, width, colours = picture.shape
+    padded = np.pad(np.moveaxis(picture, -1, 0), ((0, 0), (0, -height % CELL), (0, -width % CELL)))
+    rows, columns = padded.shape[1] // CELL, padded.shape[2] // CELL
+    squares = padded.reshape(colours, rows, CELL, columns, CELL).transpose(1, 3, 0, 2, 4)
+    return squares.reshape(rows, columns, colours, CELL**2)
 
-    Without that shift, the same pixels would get the counts in every frame of a stack.
+
+def _energy(cells: Floats) -> Floats:
+    return np.einsum("...i,...i", cells, cells)
+
+
+def _thresholds(noisy: Image, places: tuple[Image, Image, Image]) -> Floats:
+    """An even pattern within 0–1, which each cell shifts by a hash of its place and noisy values.
+
+    Without those values, the same pixels would get the counts in every frame of a stack.
     """
-    rows, columns, _ = (index % CELL for index in np.indices(noisy.shape, sparse=True))
-    pattern = (SPREAD[0] * columns + SPREAD[1] * rows) % 1
-    hashes = _sums(noisy.astype(np.uint32) * (pattern * 2**32).astype(np.uint32))
-    shifts = (hashes % 2**32 / 2**32).astype(np.float32)
-    thresholds = pattern.astype(np.float32) + _spread(shifts, noisy.shape)
+    pattern = np.tensordot(SPREAD, np.indices((CELL, CELL)), 1).ravel() % 1
+    hashes = noisy.astype(np.uint32) @ (pattern * 2**32).astype(np.uint32)
+    shifts = hashes / 2**32 + SPREAD[0] * places[0] + SPREAD[1] * places[1] + places[2] / 3
+    thresholds = pattern + shifts[:, np.newaxis]
     return thresholds - np.floor(thresholds)
-
-
-def _sums(values: Image) -> Image:
-    """Over each cell."""
-    for axis in (0, 1):
-        values = np.add.reduceat(values, np.arange(0, values.shape[axis], CELL), axis)
-    return values
-
-
-def _spread(cells: Floats, shape: tuple[int, ...]) -> Floats:
-    """Each cell's value at each of its samples."""
-    return cells.repeat(CELL, axis=1)[:, : shape[1]].repeat(CELL, axis=0)[: shape[0]]

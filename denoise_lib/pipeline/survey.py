@@ -6,7 +6,7 @@ from dataclasses import replace
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.diagnosis.mosaic import looks_like_mosaic
 from denoise_lib.pipeline.channel import Channel, Stated
-from denoise_lib.pipeline.sample import Sample
+from denoise_lib.pipeline.sample import Sample, sampled_planes
 from denoise_lib.pipeline.source import Source
 
 NAMED_PLANES = 5
@@ -22,8 +22,9 @@ def survey(
     _, planes, height, width, colours = source.shape
     is_mosaic = source.mosaic is not False and stated[0].count == colours == 1 < min(height, width)
     if is_mosaic and source.mosaic is None:
-        ((_, _, first),) = source.read([0], [0])
-        is_mosaic = looks_like_mosaic(stated[0].examine(first))
+        numbers = sampled_planes(planes, height * width)
+        ((_, _, middle),) = source.read([0], [numbers[len(numbers) // 2]])  # the first may be dark
+        is_mosaic = looks_like_mosaic(stated[0].examine(middle))
     source = replace(source, mosaic=is_mosaic)
     if is_mosaic:
         marks = stated[0].defect_map
@@ -45,10 +46,10 @@ def survey(
     return source, channels
 
 
-def remarks(source: Source, channels: Sequence[Channel]) -> list[str]:
+def remarks(source: Source, channels: Sequence[Channel], is_noisy: bool) -> list[str]:
     """What the survey found, in sentences."""
     found = ["The channels are the four sites of a Bayer mosaic."] if source.mosaic else []
-    if filled := sum(channel.filled for channel in channels) / len(channels):
+    if (filled := sum(channel.filled for channel in channels) / len(channels)) and is_noisy:
         share = f"{filled:.0%}" if filled >= 0.01 else "Under 1%"
         found.append(f"{share} of the pixels are a fill of one value, which is left as it is.")
     if odd := sorted({plane for channel in channels for plane in channel.odd_planes}):

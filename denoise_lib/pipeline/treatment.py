@@ -13,12 +13,9 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.diagnosis.bad_pixels import StillPoints
 from denoise_lib.diagnosis.validity import examine
 from denoise_lib.pipeline.defects import cut
-from denoise_lib.pipeline.rounding import round_keeping_light
+from denoise_lib.pipeline.rounding import FEW_COUNTS, round_keeping_light
 from denoise_lib.pipeline.step import Step, Tile
 from denoise_lib.pipeline.tiles import whole_cells, with_margin, within
-
-COARSE_COUNTS = 2.0
-"""Cleaning leaves about a quarter of the grain. Under this, that is less than rounding adds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +36,7 @@ class Treatment:
 
     def wants_floats(self, dtype: np.dtype) -> bool:
         """Whether rounding to ``dtype`` would put back much of the noise that was removed."""
-        return dtype.kind in "iu" and 0 < self.grain < COARSE_COUNTS
+        return dtype.kind in "iu" and 0 < self.grain < FEW_COUNTS
 
     def suiting(self, picture: Picture) -> "Treatment":
         """This one, or the picture's own."""
@@ -64,7 +61,9 @@ class Treatment:
         source, changed = part.values[inner], np.moveaxis(changed[:, *inner], 0, -1)
         values = self.scale.to_floats(after[:, *inner])
         if rounds:
-            values = round_keeping_light(values, source, changed)
+            values = round_keeping_light(
+                values, source, changed, (wanted[0].start, wanted[1].start)
+            )
         result = converted(source, dtype)
         np.copyto(result, cast(np.where(changed, values, 0), dtype), where=changed)
         return result[within(region, wanted)]

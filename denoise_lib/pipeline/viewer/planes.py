@@ -9,7 +9,7 @@ import numpy as np
 
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile
-from denoise_lib.pipeline.batch.file_job import FileJob
+from denoise_lib.pipeline.batch.file_job import FileJob, series_job
 from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.viewer.preview import OpenImage, Settings
@@ -38,7 +38,7 @@ def open_file(name: str, file: ImageFile) -> OpenImage:
     if file.is_picture and not file.others:
         return OpenImage(name, file)
     series = file.series
-    jobs = cache(lambda number: Job(series[number].pixels, axes=series[number].axes))
+    jobs = cache(lambda number: series_job(series[number]))
     return OpenPlane(name, file, jobs, Place(0, (0,) * len(plane_axes(file))))
 
 

@@ -14,6 +14,7 @@ from denoise_lib.core.axes import Layout
 from denoise_lib.core.picture import Region
 from denoise_lib.core.progress import Progress
 from denoise_lib.files.images import ImageFile, upright
+from denoise_lib.pipeline.batch.file_job import series_job
 from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.pool import tile_pool
 from denoise_lib.pipeline.settings import Effort
@@ -93,7 +94,7 @@ class OpenImage:
 
     def __init__(self, name: str, file: ImageFile, job: Job | None = None) -> None:
         self.name, self.file, self.whole_file = name, file, file
-        self.job = job or Job(file.pixels, axes=file.axes)
+        self.job = job or series_job(file)
         self.noise = self.job.noise
         self.before = upright(file.pixels, file.orientation)
         self.box = Box(0, 0, *self.before.shape[:2])

@@ -1,0 +1,78 @@
+"""Every constant that the diagnosis decides by, each with its reason. All else is learnt."""
+
+# Valid values
+
+LOW_MARKER, HIGH_MARKER, MARKER_SPANS = -900, 1e12, 500
+"""A float beyond these marks missing data, if it is so many spans away from all other values.
+That takes in −999, −9999 and netCDF's 9.97e36, and no height or count."""
+
+MOST_WILD, WILD_GAP = 0.01, 50
+"""Up to this share of the values are wild, if so many spans lie empty between them and the rest.
+A bright star is not, since its wings fill that gap."""
+
+SOLID_SHAPES = ((4, 4), (1, 32), (32, 1))
+"""Noise fills none of these with one value, unless it is under a count."""
+
+MOST_FILL_VALUES, FILL_OVER_FLAT = 6, 8
+"""A picture whose flat areas have more values than this was compressed or drawn. There, a fill
+covers so many times the area of the next value."""
+
+LEAST_PROBES = 12
+"""Along the edge of a region. The smallest solid shape has 16."""
+
+CLEAR_DEVIATIONS = 3.0
+"""A difference of so many standard deviations is not the noise."""
+
+# Mosaics
+
+MOSAIC_ERRORS = 4.0
+"""The pattern is so many times what chance gives a block: a fifth of white noise. Less would do no
+harm."""
+
+LEAST_MOSAIC_BLOCKS = 4
+"""Of 32×32 pixels. A single one of a photograph shows the pattern once in sixty times."""
+
+MOST_BETWEEN_GREENS = 0.25
+"""As a share of the pattern. An ordered dither has a third."""
+
+LEAST_MOSAIC_VALUES = 12
+"""A picture with fewer different values is a halftone or a drawing."""
+
+# Planes of a stack
+
+QUIET_QUANTILE = 0.3
+"""Of the roughness of equally bright blocks. It stands for their noise; above it is detail."""
+
+PLANE_TOLERANCE, PLANE_CHANCE = 0.04, 0.2
+"""The relative difference in noise that costs nothing, and what chance adds with a single block.
+Twice as much is allowed at half the resolution, where detail counts for more."""
+
+SPIKE_SPREADS, SPIKE_DEVIATIONS = 2, 6
+"""A spike stands this far out from its four neighbours, in their spread and in the noise."""
+
+# Bad pixels, and points of light that stay still
+
+LEAST_FRAMES = 3
+"""A mean without its two extremes needs so many."""
+
+ISOLATION, TALL = 3, 4
+"""In a 5×5 window, a bad pixel lies so many spreads outside the spread of the others, and a point
+of light so many interquartile ranges from their median."""
+
+SURE_EXCESS = 32.0
+"""In levels. Less is enough only where it is more than the neighbours flicker."""
+
+EVERY_FRAME = 0.8
+"""The share of the frames in which it must stand out; in the others the scene may hide it."""
+
+NARROWEST_WINGS, WIDEST_WINGS = 0.02, 0.3
+"""Of a point that lies on a pixel's centre, for widths of 0.85 and 1.8 pixels."""
+
+OFF_CENTRE = (1, 1.5, 2.5, 4)
+"""A point that lies between pixels has up to so many times those wings."""
+
+CROSSTALK, WITH_CROSSTALK = 0.025, 0.15
+"""The wings that a sensor's electronics can give a bad pixel, and how often they do."""
+
+SURELY_BAD = 0.9
+"""The probability at which a pixel is mended. A star that is removed cannot be put back."""
