@@ -1,6 +1,6 @@
 """One plane of a channel, with which of its values count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,15 @@ class Picture:
     """Whether a few valid values lie absurdly far outside ``span``."""
     filled: int = 0
     """How many of the pixels that are not valid were found to be a fill, and not declared."""
+
+    def without_wild(self) -> "Picture":
+        """The same, with gaps in place of its wild values."""
+        if not self.has_wild:
+            return self
+        tame = (self.values >= self.span[0]) & (self.values <= self.span[1])
+        return replace(
+            self, valid=tame if self.valid is None else tame & self.valid, has_wild=False
+        )
 
     def levels(self, scale: Scale, region: Region = EVERYWHERE) -> Planes:
         """That region in working form, with NaN in the gaps and wild values drawn in."""

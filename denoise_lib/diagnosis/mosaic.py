@@ -8,7 +8,12 @@ import numpy as np
 from scipy import fft
 
 from denoise_lib.core.picture import Picture, Region
-from denoise_lib.diagnosis.constants import LEAST_MOSAIC_BLOCKS, LEAST_MOSAIC_VALUES, MOSAIC_ERRORS, MOST_BETWEEN_GREENS
+from denoise_lib.diagnosis.constants import (
+    LEAST_MOSAIC_BLOCKS,
+    LEAST_MOSAIC_VALUES,
+    MOSAIC_ERRORS,
+    MOST_BETWEEN_GREENS,
+)
 
 SITES: tuple[Region, ...] = tuple(
     (slice(row, None, 2), slice(column, None, 2)) for row, column in np.ndindex(2, 2)

@@ -47,7 +47,8 @@ def planner(
             grain = 0.0 if entry.removes == "impulses" or not steps else sigma
             if grain is None:
                 grain = channel.grain.sigma * channel.scale.unit
-            spared = channel.still.points if repairs and channel.impulses.density else None
+            is_hit = repairs and channel.impulses.density > 0
+            spared = channel.still.points if is_hit else None
         defects = channel.defects if repairs or channel.has_map else None
         if defects is not None:
             source = "the defect map marks" if channel.has_map else "are bad in every frame"
@@ -56,8 +57,9 @@ def planner(
                 "the median of their good neighbours."
             )
             steps.insert(0, _notice("Mend bad pixels", explanation))
+        removes = is_hit if entry.family == "ours" else entry.removes != "grain"
         examine = channel.stated.examine
-        return Treatment(channel.scale, steps, defects, spared, grain, examine)
+        return Treatment(channel.scale, steps, defects, spared, grain, removes, examine)
 
     def treat(channel: Channel) -> Treatment:
         if not strength:

@@ -19,9 +19,6 @@ FEW_COUNTS = 2.0
 CHANCE = 3.0
 """Under stronger noise, a cell is left alone unless it is off by so many times its chance error."""
 
-SPREAD = (0.5698402909980532, 0.7548776662466927)
-"""Steps down a column and along a row that spread thresholds evenly: Roberts's R2 sequence."""
-
 Floats = NDArray[np.floating]
 
 
@@ -49,7 +46,8 @@ def round_keeping_light(
     near = np.maximum(error[off] * way, 0) * ((moved >= limits.min) & (moved <= limits.max))
     chance = near * (np.abs(lost[off]) / np.maximum(near.sum(axis=1), 1e-20))[:, np.newaxis]
     places = off[0] + origin[0] // CELL, off[1] + origin[1] // CELL, off[2]
-    whole[off] += way * (_thresholds(before[off] * takes_part[off], places) < chance)
+    keys = np.column_stack([before[off].astype(np.uint16) * takes_part[off], *places])
+    whole[off] += way * _chosen(chance, keys)
     rows, columns, colours, _ = whole.shape
     squares = whole.reshape(rows, columns, colours, CELL, CELL).transpose(0, 3, 1, 4, 2)
     return squares.reshape(rows * CELL, columns * CELL, colours)[:height, :width]
@@ -68,13 +66,25 @@ def _energy(cells: Floats) -> Floats:
     return np.einsum("...i,...i", cells, cells)
 
 
-def _thresholds(noisy: Image, places: tuple[Image, Image, Image]) -> Floats:
-    """An even pattern within 0–1, which each cell shifts by a hash of its place and noisy values.
+def _hilbert_ranks() -> NDArray[np.int_]:
+    """Each sample's place along a Hilbert curve through its cell."""
+    ranks = np.zeros((1, 1), int)
+    while len(ranks) < CELL:
+        n = ranks.size
+        ranks = np.block([[ranks.T, ranks[::-1, ::-1].T + 3 * n], [ranks + n, ranks + 2 * n]])
+    return ranks.ravel()
 
-    Without those values, the same pixels would get the counts in every frame of a stack.
+
+_RANKS = _hilbert_ranks()
+_HASH = np.sqrt(np.arange(CELL**2 + 3) + np.pi) % 1
+
+
+def _chosen(chance: Floats, keys: Image) -> Floats:
+    """1 for a sample wherever the running sum of the chances passes a whole number, else 0.
+
+    It starts from a hash of the cell's ``keys``: its place, and its noisy values, without which
+    the same pixels would get the counts in every frame of a stack.
     """
-    pattern = np.tensordot(SPREAD, np.indices((CELL, CELL)), 1).ravel() % 1
-    hashes = noisy.astype(np.uint32) @ (pattern * 2**32).astype(np.uint32)
-    shifts = hashes / 2**32 + SPREAD[0] * places[0] + SPREAD[1] * places[1] + places[2] / 3
-    thresholds = pattern + shifts[:, np.newaxis]
-    return thresholds - np.floor(thresholds)
+    start = (keys * _HASH).sum(axis=1, keepdims=True) % 1
+    running = start + np.cumsum(chance[:, np.argsort(_RANKS)], axis=1, dtype=np.float64)
+    return np.diff(np.floor(running), prepend=0)[:, _RANKS]

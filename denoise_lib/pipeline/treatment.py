@@ -30,6 +30,8 @@ class Treatment:
     """Points of light that the steps would take for impulses."""
     grain: float = 0.0
     """The deviation of the grain that the steps remove, in the image's own values."""
+    removes_impulses: bool = False
+    """Otherwise the steps do not see wild values, which they would only spread."""
     examine: Callable[[Image], Picture] = examine
     for_odd: Callable[[Picture], "Treatment | None"] | None = None
     """For a stack: a plane's own treatment, if its noise is not that of the others."""
@@ -50,6 +52,7 @@ class Treatment:
         wanted = whole_cells(region) if rounds else region
         outer = with_margin(wanted, self.steps)
         part, inner = cut(picture, outer, self.defects), within(wanted, outer)
+        part = part if self.removes_impulses else part.without_wild()
         before = part.levels(self.scale)
         after = self._run_steps(before, outer, record)
 

@@ -37,6 +37,22 @@ def test_bad_pixels_are_told_from_hits_and_from_still_beads(width):
     assert np.array_equal(dl.find_defects(stack, axes="TYX"), bad)
 
 
+@pytest.mark.parametrize("width", [0.9, 1.1])
+def test_undersampled_stars_are_kept_and_a_hit_beside_them_is_not(width):
+    rng = np.random.default_rng(1)
+    places = np.reshape(np.mgrid[10:90:16, 10:90:16], (2, -1)).T + rng.uniform(-0.5, 0.5, (25, 2))
+    light = 300 + points_of_light(SIDE, places, np.geomspace(1e3, 2e4, 25), np.full(25, width))
+    stack = rng.poisson(light, (FRAMES, SIDE, SIDE)).astype(np.uint16)
+    hits = (rng.random(stack.shape) < 0.005) & (light < 301)
+    stack[hits] = 20_000
+    result, peaks = (
+        dl.denoise(stack, "impulse", axes="TYX"),
+        np.s_[:, *places.T.round().astype(int)],
+    )
+    assert (result[peaks].mean(axis=0) > 0.97 * stack[peaks].mean(axis=0)).all()
+    assert np.mean(result[hits] < 400) > 0.95
+
+
 def test_they_are_mended_in_every_frame_and_named():
     clean, bad = microscope()
     result = dl.restore(damage(clean), "impulse", axes="TYX")

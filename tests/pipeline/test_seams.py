@@ -15,10 +15,23 @@ GRAIN, IMPULSES = dl.GaussianNoise(25, clip=True), dl.ImpulseNoise("uniform", 0.
     [("auto", [GRAIN, IMPULSES]), ("gaussian", GRAIN), ("impulse", IMPULSES), ("ensemble", GRAIN)],
     ids=["auto", "gaussian", "impulse", "ensemble"],
 )
-def test_there_is_no_seam(monkeypatch, method, noise):
-    noisy = dl.add_noise(dl.sample("chelsea")[100:148], noise, rng=0)
+@pytest.mark.parametrize(
+    "strip", [np.s_[100:148], np.s_[:, 150:198]], ids=["vertical", "horizontal"]
+)
+def test_there_is_no_seam(monkeypatch, method, noise, strip):
+    noisy = dl.add_noise(dl.sample("chelsea")[strip], noise, rng=0)
     plan = Job(noisy).plan(method)
     whole = plan.run()
     monkeypatch.setattr(tiles, "TILE_SIDE", 170)
+    assert len(tiles.tile_grid(*noisy.shape[:2], plan.steps)) > 1
     assert 0 < tiles.total_halo(plan.steps) < 300
+    assert np.abs(plan.run() - whole.astype(int)).max() <= 1
+
+
+def test_nor_is_there_one_beside_a_gap(monkeypatch):
+    noisy = dl.add_noise(dl.sample("camera")[100:340, 200:264], GRAIN, rng=0)
+    rows, columns = np.indices(noisy.shape)
+    plan = Job(noisy, ignore=abs(rows - 100 - columns) < 15).plan("gaussian")
+    whole = plan.run()
+    monkeypatch.setattr(tiles, "TILE_SIDE", 130)
     assert np.abs(plan.run() - whole.astype(int)).max() <= 1
