@@ -5,6 +5,7 @@ import io
 import math
 import re
 import unicodedata
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from denoise_lib.bench.results import read_results
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.documents import read_limited
 from denoise_lib.metrics.quality import METRICS
-from denoise_lib.noise.models import IMPULSE_KINDS
+from denoise_lib.noise.models import IMPULSE_KINDS, PAPER_KINDS
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_TITLE_ROWS = 20
@@ -22,6 +23,7 @@ NEEDED = ("method", "noise", "level")
 READ = (*NEEDED, *METRICS, "told", "part", "image")
 SYNONYMS = {"filter": "method", "density": "level", "p": "level", "model": "noise"}
 BLANKS = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null")
+BOUNDS = {"ssim": (-1, 1), "fsim": (0, 1), "mae": (0, math.inf)}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
@@ -30,9 +32,18 @@ def read_scores(path: str | Path) -> pd.DataFrame:
 
     A ``.json`` file is a study's results. Anything else is CSV with the columns ``method``,
     ``noise``, ``level`` and at least one metric. With an ``image`` column its rows are averaged.
+    The table that the Pareto dashboard saves is read too.
     """
     is_json = Path(path).suffix.lower() == ".json"
     scores = read_results(path).summary if is_json else _read_table(path)
+    for metric, (low, high) in BOUNDS.items():
+        if metric in scores and len(
+            wrong := scores[(scores[metric] < low) | (scores[metric] > high)]
+        ):
+            raise FileError(
+                f"{path}: {wrong.method.iloc[0]} has {wrong[metric].iloc[0]:g} for {metric}, which "
+                f"runs from {low:g} to {high:g}. Write a percentage with its sign, as in 97.1%."
+            )
     if "part" in scores and scores.duplicated(list(NEEDED)).any():
         scores = scores.assign(method=scores.method + " (" + scores.part + ")")
     return scores[[*NEEDED, "told", *(metric for metric in METRICS if metric in scores)]]
@@ -41,7 +52,7 @@ def read_scores(path: str | Path) -> pd.DataFrame:
 def _read_table(path: str | Path) -> pd.DataFrame:
     try:
         text = read_limited(path, MAX_TABLE_BYTES, "a table of scores").decode("utf-8-sig")
-        table = _parse(text)
+        table = _parse(_unfolded(text, Path(path).name))
     except UnicodeDecodeError as error:
         raise FileError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
     except (ValueError, csv.Error) as error:
@@ -54,6 +65,24 @@ def _read_table(path: str | Path) -> pd.DataFrame:
         )
     how = {m: lambda values: values.mean(skipna=False) for m in METRICS if m in table}
     return table.groupby(cell, sort=False).agg(how | {"told": "any"}).reset_index()
+
+
+def _unfolded(text: str, name: str) -> str:
+    """A saved front has a column for each noise. The first release kept the rest in its name."""
+    front = csv.DictReader(io.StringIO(text, newline=None))
+    if not {"filter", *PAPER_KINDS} <= set(front.fieldnames or ()):
+        return text
+    named = re.match(r"pareto-\w+-(?P<metric>\w+)-(?P<density>\d+(\.\d+)?)", name)
+    rows = [(named.groupdict() if named else {}) | row for row in front]
+    if not rows or not {"metric", "density"} <= rows[0].keys():
+        raise ValueError("it needs rows, and the columns metric and density")
+    writer = csv.writer(long := io.StringIO())
+    writer.writerow([*NEEDED, "told", *METRICS])
+    for row, kind in product(rows, PAPER_KINDS):
+        scores = (row[kind] if row["metric"] == metric else "" for metric in METRICS)
+        is_told = row.get("standing") == "told"
+        writer.writerow([row["filter"], kind, row["density"], is_told, *scores])
+    return long.getvalue()
 
 
 def _parse(text: str) -> pd.DataFrame:

@@ -1,6 +1,11 @@
 """The scripts and stylesheets of our own widgets."""
 
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import anywidget
+import traitlets
 
 STATIC = Path(__file__).parent / "static"
 
@@ -13,3 +18,13 @@ def asset(name: str) -> str:
 def script(name: str) -> str:
     """A widget's module. It cannot import its neighbours, so the shared functions go in front."""
     return asset("dom.js") + asset(f"{name}.js")
+
+
+class Scripted(anywidget.AnyWidget):
+    """The base of our own widgets. ``dom.js`` needs to know which model each one is."""
+
+    own_id = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, **traits: Any) -> None:
+        name = uuid4().hex
+        super().__init__(model_id=name, own_id=name, **traits)

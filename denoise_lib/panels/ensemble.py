@@ -51,6 +51,7 @@ class EnsemblePanel(Panel):
         self.curve.layout.flex = "3 1 0"
         self.weights.layout.flex = "2 1 0"
         trust = (self.chosen, self.sigma_nl, self.mark, self.use_learned, self.mixture)
+        self.hide_on_failure(self.viewer, self.quality, self.mixture, self.curve, self.weights)
         self.arrange(
             side=[
                 group("Add noise", self.picker, self.sigma),
@@ -86,8 +87,10 @@ class EnsemblePanel(Panel):
         self.mixture.show(views.mixture_tiles(trial.sigma, sigma_nl))
         self.quality.show(views.quality_table(trial, stages))
         self.python.value = (
-            f"dl.denoise(dl.add_noise(image, dl.GaussianNoise({trial.sigma}), rng=0), 'ensemble', "
-            f"sigma={trial.sigma}, sigma_nl={sigma_nl:g}, data_range=255)"
+            f"{self.picker.python}; "
+            f"noisy = dl.add_noise(image, dl.GaussianNoise({trial.sigma}), rng=0)\n"
+            f"result = dl.denoise(noisy, 'ensemble', sigma={trial.sigma}, sigma_nl={sigma_nl:g}, "
+            "data_range=255); print(dl.score(image, result.clip(0, 255), 255))"
         )
         self._members = {label: trial.score(stages[label]).psnr for label in ("NLM", "FoE")}
         self._point = sigma_nl, trial.score(stages["Ensemble"]).psnr

@@ -40,7 +40,8 @@ class EvolutionControls:
         }
         self._suit_primitives(everything=True)
         self.primitives.observe(lambda _: self._suit_primitives(), "value")
-        for control in (self.kinds, self.density, self.primitives, *self.fields.values()):
+        self.all = (self.kinds, self.density, self.primitives, *self.fields.values())
+        for control in self.all:
             control.style.description_width = LABEL_WIDTH
 
     def _suit_primitives(self, everything: bool = False) -> None:

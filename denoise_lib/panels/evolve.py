@@ -1,7 +1,9 @@
 """The Evolve dashboard: watch a detector evolve, pick one of its trees, and take it away."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event
 
 import ipywidgets as widgets
@@ -13,12 +15,13 @@ from denoise_lib.files.models.base import Provenance
 from denoise_lib.files.trees import shipped_tree, write_tree
 from denoise_lib.impulse.tree import Tree
 from denoise_lib.metrics.quality import score
+from denoise_lib.noise.models import ImpulseNoise
 from denoise_lib.panels.evolution_controls import LABEL_WIDTH, EvolutionControls
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, row
 from denoise_lib.panels.picker import ImagePicker
 from denoise_lib.panels.plot import Plot
 from denoise_lib.panels.transfer import Download, Scratch
-from denoise_lib.panels.viewer import Viewer
+from denoise_lib.panels.viewer import Picture, Viewer
 from denoise_lib.panels.worker import Task
 from denoise_lib.training.evolution.algorithm import Generation, Settings, evolve
 from denoise_lib.training.evolution.fitness import Lesson
@@ -27,6 +30,7 @@ from denoise_lib.views import evolution
 from denoise_lib.views.trees import tree_drawing, tree_formula
 
 REDRAW_SECONDS = 0.3
+THIS_TREE = "This tree"
 
 
 @dataclass
@@ -35,6 +39,8 @@ class Run:
 
     settings: Settings
     data: str
+    call: tuple[object, ...] = ()
+    """What the controls said, as ``EvolvePanel._call`` has it."""
     history: list[Generation] = field(default_factory=list)
     stop: Event = field(default_factory=Event)
 
@@ -48,8 +54,8 @@ class EvolvePanel(Panel):
         self._make_widgets(size)
         self._lay_out()
         self._wire()
+        self._tried: Tree | None = None
         self._draw()
-        self._try()
 
     @property
     def tree(self) -> Tree:
@@ -67,17 +73,17 @@ class EvolvePanel(Panel):
         self.start = widgets.Button(description="Start", button_style="primary")
         self.stop = widgets.Button(description="Stop", disabled=True)
         self.size = widgets.Dropdown(options=[("shipped", 0)], description="Tree")
-        self.download = Download(self.worker, "Download this tree", self._save)
+        self.download = Download(self.worker, "Download this tree", self._save, primary=True)
         self.status, self.drawing, self.formula = Html(), Html(), Html()
         self.curve, self.sizes, self.viewer = Plot(), Plot(), Viewer(columns=3, height="300px")
-        line = evolution.python_line(self.controls.noise, "paper", self.run.settings)
-        self.python = Code(label="Python", value=line)
+        self.python = Code(label="Python")
 
     def _lay_out(self) -> None:
         controls = self.controls
         fitness, seed, *algorithm = controls.fields.values()
         for button in (self.start, self.stop):
             button.layout.flex = "1"
+        self.hide_on_failure(self.viewer)
         self.arrange(
             side=[
                 group("Learn from", self.picker, controls.kinds, controls.density),
@@ -101,18 +107,20 @@ class EvolvePanel(Panel):
         self.stop.on_click(lambda _: self.run.stop.set())
         self.sizes.observe(guard(self._pick_point), "clicked")
         for control in (self.size, self.controls.primitives):
-            control.observe(guard(self._choose), "value")
+            control.observe(guard(self._draw), "value")
         for control in (self.other, self.controls.kinds, self.controls.density):
             control.observe(guard(self._try), "value")
+        for control in (self.picker, *self.controls.all):
+            control.observe(guard(self._write_python), "value")
 
     def _start(self, _: object) -> None:
+        if self.start.disabled:  # the second click of a double one
+            return
         picture, noise = self.picker.value, self.controls.noise
         primitives, settings = self.controls.primitives.value, self.controls.settings
-        run = Run(settings, describe_data(self.picker.choice.value, picture, noise))
-        self.run.stop.set()
-        self.run = run
+        run = Run(settings, describe_data(self.picker.choice.value, picture, noise), self._call)
+        self.run, self.worker.unsaved = run, True
         self.start.disabled, self.stop.disabled = True, False
-        self.python.value = evolution.python_line(noise, primitives, settings)
         self.size.options = [("the fittest", 0)]
         self._draw()
 
@@ -132,7 +140,7 @@ class EvolvePanel(Panel):
             finally:
                 task.post(self._finish, history)
 
-        self.worker.submit(work, lambda _: self._try(), lane="evolution")
+        self.worker.submit(work, lambda _: None, lane="evolution")
 
     def _advance(self, history: list[Generation]) -> None:
         self.run.history = history
@@ -148,11 +156,7 @@ class EvolvePanel(Panel):
         if any(size == self.sizes.clicked["x"] for _, size in self.size.options):
             self.size.value = self.sizes.clicked["x"]
 
-    def _choose(self, _: object) -> None:
-        self._draw()
-        self._try()
-
-    def _draw(self) -> None:
+    def _draw(self, _: object = None) -> None:
         history, settings, tree = self.run.history, self.run.settings, self.tree
         latest = history[-1] if history else None
         self.curve.show(evolution.fitness_curve(history, settings))
@@ -160,20 +164,46 @@ class EvolvePanel(Panel):
         self.drawing.show(tree_drawing(tree))
         self.formula.show(tree_formula(tree))
         self.status.show(evolution.status(latest, settings, tree, running=self.start.disabled))
+        self._write_python()
+        if tree != self._tried:
+            self._try()
+
+    @property
+    def _call(self) -> tuple[str, list[ImpulseNoise], str, Settings]:
+        controls = self.controls
+        return self.picker.python, controls.noise, controls.primitives.value, controls.settings
+
+    def _write_python(self, _: object = None) -> None:
+        """The code for the tree on show; or, once a control has moved, for the next run."""
+        picture, noise, primitives, settings = call = self._call
+        is_shown = call == self.run.call and bool(self.run.history)
+        if is_shown:
+            settings = replace(settings, generations=self.run.history[-1].number)
+        size = self.size.value if is_shown else 0
+        self.python.label = "Python" if is_shown else "Next run"
+        self.python.value = f"{picture}\n{evolution.python_line(noise, primitives, settings, size)}"
 
     def _try(self, _: object = None) -> None:
         picture, noise, tree = self.other.value, self.controls.noise, self.tree
+        self._tried = tree
+        if self.viewer.pictures:
+            self._show_trial(None, self.viewer.pictures)
 
         def work(_: Task) -> dict[str, Image]:
             trial, shipped = (try_filter(picture, noise, model=model) for model in (tree, None))
             pictures = {
                 "Noisy": trial.noisy,
-                "This tree": trial.result,
-                "The shipped gp": shipped.result,
+                THIS_TREE: trial.result,
+                "The shipped tree": shipped.result,
             }
             return {f"{label}: {score(picture, p).psnr:.2f} dB": p for label, p in pictures.items()}
 
-        self.worker.submit(work, self.viewer.show)
+        self.worker.submit(work, partial(self._show_trial, tree))
+
+    def _show_trial(self, tree: Tree | None, pictures: Mapping[str, Picture]) -> None:
+        """Evolution may have moved on while a tree was being tried."""
+        name = THIS_TREE if tree == self.tree else "An earlier trial"
+        self.viewer.show({label.replace(THIS_TREE, name): p for label, p in pictures.items()})
 
     def _save(self, _: Progress) -> tuple[str, bytes]:
         run, tree, provenance = self.run, self.tree, None

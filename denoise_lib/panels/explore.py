@@ -1,9 +1,10 @@
 """One call for notebooks: these controls, this function, and whatever it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -30,6 +31,7 @@ class Explorer(Panel):
         self.result: Any = None
         self._paused = False
         self.arrange([bar(*self.controls.values()), self.outputs])
+        self.hide_on_failure(self.outputs)
         for control in self.controls.values():
             control.observe(self._refresh, "value")
         if viewer["pixel"]:
@@ -63,8 +65,16 @@ class Explorer(Panel):
             return
         values = {name: control.value for name, control in self.controls.items()}
         if self._viewer_traits["pixel"]:
-            values["pixel"] = self.viewer.pixel or (0, 0)
+            values["pixel"] = self._pixel_within(values.values())
         self.worker.submit(lambda _: self._function(**values), self._show)
+
+    def _pixel_within(self, values: Iterable[Any]) -> tuple[int, ...]:
+        """The last click, or else the middle, if a smaller picture has been chosen since."""
+        pixel = self.viewer.pixel or self._viewer_traits["pixel"]
+        for shape in (value.shape[:2] for value in values if _is_picture(value)):
+            if pixel[0] >= shape[0] or pixel[1] >= shape[1]:
+                pixel = tuple(length // 2 for length in shape)
+        return pixel
 
     def _show(self, result: Any) -> None:
         self.result = result
@@ -84,6 +94,10 @@ class Explorer(Panel):
         if isinstance(part, Mapping):
             return Viewer, part
         return Html, html.table(part) if isinstance(part, pd.DataFrame) else part
+
+
+def _is_picture(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 1
 
 
 def explore(

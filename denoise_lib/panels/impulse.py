@@ -42,7 +42,7 @@ class ImpulsePanel(Panel):
         self._run()
 
     def _make_controls(self, name: str, size: int) -> None:
-        filters = [method.name for method in available_methods() if method.removes != "grain"]
+        filters = [(m.full_name, m.name) for m in available_methods() if m.removes != "grain"]
         trees = [(primitives, shipped_tree(primitives)) for primitives in PRIMITIVES]
         self.picker = ImagePicker(self.worker, name, size=size)
         self.kind = widgets.Dropdown(options=IMPULSE_KINDS, value="uniform", description="Noise")
@@ -61,6 +61,8 @@ class ImpulsePanel(Panel):
         self.python = Code(label="Python")
         self._tree_row = widgets.HBox([self.tree, self.tree_upload]).add_class("dl-picker")
         self.story.layout.flex, self.reasons.layout.flex = "0 0 270px", "1 1 420px"
+        results = (self.quality, self.scores, self.legend, self.story, self.reasons, self.formula)
+        self.hide_on_failure(self.viewer, self.download_map, *results)
         self.arrange(
             side=[
                 group("Spoil a picture", self.picker, self.kind, self.density),
@@ -91,9 +93,11 @@ class ImpulsePanel(Panel):
         self.about.show(html.text(f"{summary}.", muted=True))
         model = ", model=tree" if tree and self.tree.index else ""
         self.python.value = (
-            f"dl.denoise(dl.add_noise(image, dl.ImpulseNoise({noise.kind!r}, {noise.density}), "
-            f"rng=0), {method!r}{model})"
+            f"{self.picker.python}\n"
+            f"noisy = dl.add_noise(image, dl.ImpulseNoise({noise.kind!r}, {noise.density}), rng=0)"
+            f"; result = dl.denoise(noisy, {method!r}{model}); print(dl.score(image, result))"
         )
+        self.download_map.cancel()
 
         def work(task: Task) -> str:
             trial = try_filter(picture, noise, method, model=tree, progress=task)

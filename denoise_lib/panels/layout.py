@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-import anywidget
 import ipywidgets as widgets
 import traitlets
 from markupsafe import Markup
 
-from denoise_lib.panels.assets import asset, script
+from denoise_lib.panels.assets import Scripted, asset, script
 from denoise_lib.panels.worker import Worker
 from denoise_lib.views import html
 from denoise_lib.views.theme import STYLESHEET
 
 
-class Theme(anywidget.AnyWidget):
+class Theme(Scripted):
     """Brings the stylesheets into whatever page shows the panel."""
 
     _esm = asset("theme.js")
@@ -27,6 +26,15 @@ class Panel(widgets.VBox):
         super().__init__()
         self.worker = Worker()
         self.add_class("dl-panel")
+        self.worker.observe(self._mark_failure, "failed")
+
+    def hide_on_failure(self, *results: widgets.Widget) -> None:
+        """These show what the main lane made. After a failure that is from another input."""
+        for result in results:
+            result.add_class("dl-result")
+
+    def _mark_failure(self, _: object) -> None:
+        (self.add_class if self.worker.failed else self.remove_class)("dl-failed")
 
     def arrange(self, main: Sequence[widgets.Widget], side: Sequence[widgets.Widget] = ()) -> None:
         """Stack ``main``, with a narrow column of controls on its left if there is a ``side``."""
@@ -47,7 +55,7 @@ class Html(widgets.HTML):
         self.value = "".join(p if isinstance(p, Markup) else html.text(p) for p in parts if p)
 
 
-class Code(anywidget.AnyWidget):
+class Code(Scripted):
     """A labelled line of code with a Copy button."""
 
     _esm = script("code")

@@ -1,6 +1,7 @@
 """The Pareto dashboard: every filter as a point in the space of the three noise models."""
 
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -15,9 +16,10 @@ from denoise_lib.bench.scores_file import read_scores
 from denoise_lib.core.errors import FileError
 from denoise_lib.core.progress import Progress
 from denoise_lib.metrics.quality import METRICS
-from denoise_lib.panels.layout import Html, Panel, bar, group, row
+from denoise_lib.panels.layout import Html, Panel, bar, group, stack
 from denoise_lib.panels.plot import Plot
 from denoise_lib.panels.transfer import Download, Upload
+from denoise_lib.pipeline.catalogue import METHODS
 from denoise_lib.views import html
 from denoise_lib.views.pareto import front_figure, front_table
 from denoise_lib.views.scores import method_colours
@@ -27,7 +29,7 @@ MEASURED, PUBLISHED = "Measured", "Published"
 EXPLANATION = (
     "A filter is on the front if no other is at least as good under all three noise models. The "
     "equilibrium joins the best score under each, and the distance to it is in the metric's units. "
-    "One that was told the true noise is shown, but does not compete."
+    "One marked “told” was given the true noise, which a user would not know: it does not compete."
 )
 
 
@@ -44,6 +46,7 @@ class ParetoPanel(Panel):
         }
         self._notes = results.record.notes
         self._added: dict[str, pd.DataFrame] = {}
+        self._as_read: dict[str, pd.DataFrame] = {}
         self._paused = False
         self.front: Front | None = None
 
@@ -56,15 +59,15 @@ class ParetoPanel(Panel):
         self.csv = Download(self.worker, "CSV", partial(self._export, "csv"))
         self.latex = Download(self.worker, "LaTeX", partial(self._export, "tex"))
         self.plot, self.table = Plot(), Html()
-        self.table.layout.flex = "1 1 380px"
+        self._file_list = stack()
+        self.removers: dict[str, widgets.Button] = {}
         formats = "A results.json from denoise-lab bench, or CSV with method, noise, level, psnr…"
         self.arrange(
-            main=[row(self.plot, self.table)],
+            main=[self.plot, self.table],
             side=[
                 group("Scores", self.source, self.metric, self.density),
-                group(
-                    "Filters", self._tick_list, self.upload, Html(html.text(formats, muted=True))
-                ),
+                group("Filters", self._tick_list),
+                group("Yours", self._file_list, self.upload, Html(html.text(formats, muted=True))),
                 group("Save the table", bar(self.csv, self.latex)),
             ],
         )
@@ -75,12 +78,28 @@ class ParetoPanel(Panel):
     def _add(self, file: tuple[str, pd.DataFrame]) -> None:
         """Show a file's filters beside the others. A name that is taken gains the file's."""
         name, scores = file
-        others = [table for table, _ in self._sources.values()]
-        others += [table for other, table in self._added.items() if other != name]
+        if any(scores.equals(earlier) for earlier in self._as_read.values()):  # added already
+            return
+        names = chain([name], (f"{name} {number}" for number in count(2)))
+        name = next(free for free in names if free not in self._added)
+        self._as_read[name] = scores
+        others = [*(table for table, _ in self._sources.values()), *self._added.values()]
         taken = {method for table in others for method in table.method}
         while (clash := scores.method.isin(taken - {NOISY})).any():
             scores = scores.assign(method=scores.method.mask(clash, scores.method + f" ({name})"))
         self._added[name] = scores
+        self.removers[name] = widgets.Button(description=f"Remove {name}")
+        self.removers[name].on_click(self.worker.guard(lambda _: self._remove(name)))
+        self._list_files()
+
+    def _remove(self, name: str) -> None:
+        self._added.pop(name, None)
+        self._as_read.pop(name, None)
+        self.removers.pop(name, None)
+        self._list_files()
+
+    def _list_files(self) -> None:
+        self._file_list.children = list(self.removers.values())
         self._refresh()
 
     def _refresh(self, _: object = None) -> None:
@@ -105,6 +124,7 @@ class ParetoPanel(Panel):
         """Show the table, with where its figures come from."""
         metric, (_, origin) = front.metric, self._sources[self.source.value]
         table = front_table(front).set_index("filter")
+        table.insert(0, "what it is", [_meaning(name) for name in table.index])
         notes = self._notes if self.source.value == MEASURED else {}
         remarks = [f"{name}: {note}" for name, note in notes.items() if name in table.index]
         if self._added:
@@ -124,7 +144,9 @@ class ParetoPanel(Panel):
         """Fit the controls to the scores, keeping what the user chose."""
         for name in names:
             if name not in self.ticks:
-                tick = widgets.Checkbox(True, description=name, tooltip=name, indent=False)
+                tick = widgets.Checkbox(
+                    True, description=name, tooltip=_meaning(name), indent=False
+                )
                 tick.observe(self.worker.guard(self._refresh), "value")
                 self.ticks[name] = tick
         self._tick_list.children = [self.ticks[name] for name in names]
@@ -142,8 +164,13 @@ class ParetoPanel(Panel):
             front_table(front),
         )
         if suffix == "csv":
+            table = table.assign(metric=front.metric, density=front.density)
             return name, to_csv(table).encode("utf-8-sig")
         return name, to_latex(table, digits(front.metric)).encode()
+
+
+def _meaning(name: str) -> str:
+    return METHODS[name].summary if name in METHODS else ""
 
 
 def _read(path: Path) -> tuple[str, pd.DataFrame]:

@@ -17,12 +17,49 @@ from denoise_lib.views.pictures import to_display
 
 LUMA = (0.299, 0.587, 0.114)
 
+LEAST_LEVELS = 16
+"""A picture that its type's range would squeeze into fewer grey levels is stretched instead."""
+
+
+def read_picture(path: str | Path, size: int = 512, grey: bool = False) -> Image:
+    """A file as the papers' pictures are: 8-bit grey or RGB, upright, at most ``size`` a side.
+
+    It is the central square of the first plane. White is that of the file's type, so a 16-bit
+    picture equals its 8-bit twin. Only data that has no such white, or lies far below it, is
+    stretched.
+    """
+    return _read(Path(path), size, grey)[1]
+
+
+def _read(path: Path, size: int, grey: bool) -> tuple[str, Image]:
+    """The picture, and a name that says what became of the file."""
+    file = read_image(path)
+    pictures = Layout(file.axes).channels(file.pixels)
+    first = pictures[(0,) * (pictures.ndim - 3)]
+    square, limits = central_square(upright(first, file.orientation), size), None
+    if square.dtype.kind == "u":
+        white = 2 ** (file.bits or 8 * square.itemsize) - 1
+        levels = np.unique(to_display(square, (0, white)))
+        if len(levels) >= min(LEAST_LEVELS, len(np.unique(square))):
+            limits = 0, white
+    elif square.dtype.kind == "f" and square.min() >= 0 and square.max() <= 1:
+        limits = 0, 1
+    is_stretched = limits is None and square.dtype != bool
+    remarks = ["first plane"] * (first.size < pictures.size) + ["stretched"] * is_stretched
+    name = f"{path.name} ({', '.join(remarks)})" if remarks else path.name
+    return name, _plain(to_display(square, limits), grey)
+
+
+def _plain(picture: Image, grey: bool) -> Image:
+    if picture.ndim == 3 and picture.shape[2] == 1:
+        return picture[..., 0]
+    return np.rint(picture @ LUMA).astype(np.uint8) if grey and picture.ndim == 3 else picture
+
 
 class ImagePicker(widgets.HBox):
     """Observe ``value``: uint8, grey or RGB, the central square of at most ``size`` a side.
 
-    An upload is turned upright, loses its alpha and is brought to 8 bits, as the papers' images
-    are. With ``grey``, colour pictures become their luma.
+    An upload goes through ``read_picture``. With ``grey``, colour pictures become their luma.
     """
 
     value = traitlets.Any()
@@ -39,7 +76,7 @@ class ImagePicker(widgets.HBox):
     ) -> None:
         super().__init__()
         self._size, self._grey = size, grey
-        self._own: dict[str, Image] = {}
+        self._own: dict[str, tuple[str, Image]] = {}
         self.choice = widgets.Dropdown(options=samples, value=name, description=description)
         self.upload = Upload(worker, "Open…", self._read, self._add)
         self.children = (self.choice, self.upload)
@@ -47,27 +84,28 @@ class ImagePicker(widgets.HBox):
         self.choice.observe(worker.guard(self._choose), "value")
         self._choose()
 
-    def _choose(self, _: object = None) -> None:
+    @property
+    def python(self) -> str:
+        """Code that imports ``dl``, and makes the colour or grey ``image``."""
         name = self.choice.value
-        self.value = self._own[name] if name in self._own else self._prepare(sample(name))
-
-    def _prepare(self, picture: Image) -> Image:
-        square = to_display(central_square(picture, self._size))
-        if square.ndim == 3 and square.shape[2] == 1:
-            return square[..., 0]
+        if name not in self._own:
+            return f"import denoise_lib as dl; image = dl.sample({name!r}, {self._size})"
         return (
-            np.rint(square @ LUMA).astype(np.uint8) if self._grey and square.ndim == 3 else square
+            f"import denoise_lib as dl; from {__name__} import read_picture; "
+            f"image = read_picture({self._own[name][0]!r}, {self._size})"
         )
 
-    def _read(self, path: Path) -> tuple[str, Image]:
-        file = read_image(path)
-        pictures = Layout(file.axes).channels(file.pixels)
-        first = pictures[(0,) * (pictures.ndim - 3)]
-        part = "" if first.size == pictures.size else " (first plane)"
-        return path.name + part, self._prepare(upright(first, file.orientation))
+    def _choose(self, _: object = None) -> None:
+        name = self.choice.value
+        is_own = name in self._own
+        self.value = self._own[name][1] if is_own else _plain(sample(name, self._size), self._grey)
 
-    def _add(self, upload: tuple[str, Image]) -> None:
-        name, self._own[name] = upload
+    def _read(self, path: Path) -> tuple[str, str, Image]:
+        return path.name, *_read(path, self._size, self._grey)
+
+    def _add(self, upload: tuple[str, str, Image]) -> None:
+        file, name, picture = upload
+        self._own[name] = file, picture
         if name not in self.choice.options:
             self.choice.options = (*self.choice.options, name)
         if self.choice.value == name:

@@ -1,15 +1,14 @@
 """A Plotly figure that updates in place. A page loads plotly.js once, from the local package."""
 
-import anywidget
 import plotly.graph_objects as go
 import traitlets
 from plotly.offline import get_plotlyjs
 
-from denoise_lib.panels.assets import script
+from denoise_lib.panels.assets import Scripted, script
 from denoise_lib.views.theme import PLOT_CONFIG
 
 
-class Plot(anywidget.AnyWidget):
+class Plot(Scripted):
     """Observe ``clicked`` for the last point clicked: trace, index, x, y, z and customdata."""
 
     _esm = script("plot")

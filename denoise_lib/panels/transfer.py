@@ -5,11 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-import anywidget
 import traitlets
 
 from denoise_lib.core.errors import DenoiseError, FileError
-from denoise_lib.panels.assets import script
+from denoise_lib.panels.assets import Scripted, script
 from denoise_lib.panels.worker import Task, Worker
 
 T = TypeVar("T")
@@ -37,7 +36,7 @@ class Scratch:
             raise type(error)(str(error).replace(str(self.path), self.path.name)) from error
 
 
-class Upload(anywidget.AnyWidget):
+class Upload(Scripted):
     """A button that takes a file; the first one in a panel also takes files dropped on it.
 
     The worker runs ``read(path)``, then ``show(result)``. The file is gone after ``read``.
@@ -102,12 +101,19 @@ class Upload(anywidget.AnyWidget):
             with scratch as path:
                 return self._read(path)
 
-        self._worker.submit(read, self._show, lane=self.model_id, label=f"Reading {name}")
+        def show(result: Any) -> None:
+            self._show(result)
+            self._worker.unsaved = True
+
+        self._worker.submit(read, show, lane=self.model_id, label=f"Reading {name}")
         return None
 
 
-class Download(anywidget.AnyWidget):
-    """A button that saves a file. The worker runs ``make(progress)`` for its name and bytes."""
+class Download(Scripted):
+    """A button that saves a file. The worker runs ``make(progress)`` for its name and bytes.
+
+    After the ``primary`` one, the page may be left without a warning.
+    """
 
     _esm = script("download")
     label = traitlets.Unicode().tag(sync=True)
@@ -126,13 +132,25 @@ class Download(anywidget.AnyWidget):
         self.on_msg(lambda *_: self.click())
 
     def click(self) -> None:
-        """Make the file and hand it to the browser."""
-        self._worker.submit(
-            self.make, self._hand_over, lane=self.model_id, label="Preparing the file"
-        )
+        """Make the file and hand it to the browser, unless that is under way."""
+        if not self._worker.is_working(self.model_id):
+            self._worker.submit(
+                self.make, self._hand_over, lane=self.model_id, label="Preparing the file"
+            )
+
+    def cancel(self) -> None:
+        """Drop the file that is being made, if there is one."""
+        self._worker.cancel(self.model_id)
+
+    def renew(self) -> None:
+        """The settings have changed: if a file is being made, begin again."""
+        if self._worker.is_working(self.model_id):
+            self.cancel()
+            self.click()
 
     def _hand_over(self, file: tuple[str, bytes]) -> None:
         name, data = file
         for start in range(0, len(data), CHUNK_BYTES):
             self.send({}, [memoryview(data)[start : start + CHUNK_BYTES]])
         self.send({"name": name})
+        self._worker.unsaved &= not self.primary

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-import anywidget
 import numpy as np
 import traitlets
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.errors import InputError
-from denoise_lib.panels.assets import asset, script
+from denoise_lib.panels.assets import Scripted, asset, script
 from denoise_lib.views.pictures import Limits, display_range, to_display
 
 WHOLE_PIXELS = 1024**2
@@ -27,7 +26,7 @@ class Picture(Protocol):
     def __getitem__(self, region: tuple[slice, slice], /) -> Image: ...
 
 
-class Viewer(anywidget.AnyWidget):
+class Viewer(Scripted):
     """Labelled pictures of one size. Observe ``pixel`` for clicks: (row, column) or None."""
 
     _esm = script("viewer")

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import anywidget
 import traitlets
 from IPython import get_ipython
 
 from denoise_lib.core.errors import Cancelled, DenoiseError
-from denoise_lib.panels.assets import script
+from denoise_lib.panels.assets import Scripted, script
 
 T = TypeVar("T")
 
@@ -28,7 +27,7 @@ class Task:
         self, worker: "Worker", label: str, loop: asyncio.AbstractEventLoop | None
     ) -> None:
         self.worker, self.label, self.loop = worker, label, loop
-        self.superseded = self.cancelled = False
+        self.superseded = self.cancelled = self.failed = False
         self._reported = 0.0
 
     def __call__(self, share: float) -> None:
@@ -57,6 +56,7 @@ class Task:
         except Cancelled:
             pass
         except Exception as error:
+            self.failed = True
             if not (self.superseded or self.cancelled):
                 self.on_loop(self.worker.set_trait, "error", _in_words(error))
             if not isinstance(error, DenoiseError):
@@ -65,7 +65,7 @@ class Task:
                 logging.getLogger(__name__).exception("A panel's work failed")
 
 
-class Worker(anywidget.AnyWidget):
+class Worker(Scripted):
     """Runs a panel's requests. As a widget, it shows their progress and their errors."""
 
     _esm = script("status")
@@ -73,6 +73,8 @@ class Worker(anywidget.AnyWidget):
     label = traitlets.Unicode().tag(sync=True)
     share = traitlets.Float().tag(sync=True)
     busy = traitlets.Bool().tag(sync=True)
+    unsaved = traitlets.Bool(help="Whether to warn before the page is left.").tag(sync=True)
+    failed = traitlets.Bool(help="Whether the main lane's last request failed.")
 
     def __init__(self) -> None:
         super().__init__()
@@ -122,6 +124,10 @@ class Worker(anywidget.AnyWidget):
             task.cancelled = True
         self._show_state()
 
+    def is_working(self, lane: str) -> bool:
+        """Whether a request of that lane is still to be shown."""
+        return any(not task.cancelled for task in self._in_lane(lane))
+
     def guard(self, callback: Callable[..., object]) -> Callable[..., None]:
         """Wrap a quick callback, so that its errors show in the panel too."""
         return lambda *values: Task(self, "", None).attempt(lambda: callback(*values))
@@ -130,7 +136,8 @@ class Worker(anywidget.AnyWidget):
         return [task for task, its_lane in self._tasks.items() if its_lane == lane]
 
     def _forget(self, task: Task) -> None:
-        del self._tasks[task]
+        if self._tasks.pop(task) == "main" and not (task.superseded or task.cancelled):
+            self.failed = task.failed
         self._show_state()
 
     def _show_state(self) -> None:

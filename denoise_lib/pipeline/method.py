@@ -41,3 +41,8 @@ class Method:
     """Whether a strength other than 0 or 1 makes a difference."""
     needs: str | None = None
     """The optional package that it cannot run without."""
+
+    @property
+    def full_name(self) -> str:
+        """Its name, and what that stands for."""
+        return f"{self.name}: {self.summary}"

@@ -77,6 +77,7 @@ class Server(Voila):
             ("/", handlers.Home, plain),
             ("/login", handlers.Locked, plain),
             ("/open/([0-9a-f]+)", handlers.Ticket, plain),
+            ("/notebooks/(.*)", handlers.Notebook, plain),
             ("/voila/render/(.*)", handlers.Dashboard, rendered),
             *(route for route in super().init_handlers() if route[0].startswith(KEPT_ROUTES)),
         ]

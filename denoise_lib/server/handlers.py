@@ -8,6 +8,8 @@ from jupyter_server.auth.decorator import allow_unauthenticated
 from voila.handler import BaseVoilaHandler
 from voila.tornado.handler import TornadoVoilaHandler
 
+from denoise_lib.server.folders import bundled
+
 
 class Home(BaseVoilaHandler):
     """Trades the link's token for a cookie, and goes on to the first dashboard without it."""
@@ -37,6 +39,18 @@ class Locked(BaseVoilaHandler):
     def get(self) -> None:
         self.set_status(403)
         self.finish(self.render_template("locked.html"))
+
+
+class Notebook(BaseVoilaHandler):
+    """One of the bundled notebooks, to download."""
+
+    @tornado.web.authenticated
+    def get(self, name: str) -> None:
+        notebooks = {path.name: path for path in bundled("notebooks").glob("*.ipynb")}
+        if name not in notebooks:
+            raise tornado.web.HTTPError(404)
+        self.set_header("Content-Type", "application/x-ipynb+json")
+        self.finish(notebooks[name].read_bytes())
 
 
 class Dashboard(TornadoVoilaHandler):

@@ -87,13 +87,19 @@ def status(generation: Generation | None, settings: Settings, tree: Tree, runnin
     )
 
 
-def python_line(noise: Sequence[ImpulseNoise], primitives: str, settings: Settings) -> str:
-    """The call that repeats an evolution."""
-    models = ", ".join(f"ImpulseNoise({model.kind!r}, {model.density})" for model in noise)
+def python_line(
+    noise: Sequence[ImpulseNoise], primitives: str, settings: Settings, size: int = 0
+) -> str:
+    """Code that evolves on ``image``, and takes the best ``tree`` of that size, or else of all."""
+    models = ", ".join(f"dl.ImpulseNoise({model.kind!r}, {model.density})" for model in noise)
     changed = asdict(settings).items() - asdict(Settings()).items()
     arguments = ", ".join(f"{name}={value!r}" for name, value in sorted(changed))
     lesson = f"Lesson(image, [{models}], {settings.seed}, {primitives!r})"
-    return f"*_, last = evolve({lesson}, Settings({arguments}))"
+    return (
+        f"from {Settings.__module__} import Lesson, Settings, evolve\n"
+        f"*_, last = evolve({lesson}, Settings({arguments})); "
+        f"tree = last.{f'by_size[{size}]' if size else 'best'}.tree"
+    )
 
 
 def _points(trees: Sequence[Scored], **style: object) -> go.Scatter:

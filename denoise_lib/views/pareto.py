@@ -16,9 +16,9 @@ from denoise_lib.views.theme import INK, figure
 
 KEY = "◆ on the front    ● dominated    ○ told the true noise    ■ equilibrium"
 CAMERA = {"eye": {"x": 0.9, "y": -2.1, "z": 0.6}, "center": {"x": -0.08, "y": 0, "z": -0.1}}
-FOCAL_LENGTH = 610
+FOCAL_LENGTH = 755
 """In pixels, of Plotly's camera in a scene of our height."""
-LABEL_REACHES, HALF_WIDTH = (-18, 18, -44, 44), 215
+LABEL_REACHES, HALF_WIDTH = (-18, 18, -44, 44), 270
 
 _NAMES = dict(zip("xyz", AXES, strict=True))
 
@@ -46,7 +46,7 @@ def front_figure(
         title={"text": _title(front), "subtitle": {"text": KEY}},
         scene=axes | {"aspectmode": "cube", "camera": CAMERA, "annotations": labels},
         showlegend=False,
-        height=560,
+        height=680,
         margin={"l": 0, "r": 0, "t": 56, "b": 0},
         uirevision="pareto",
     )
@@ -71,7 +71,7 @@ def fronts_figure(fronts: Sequence[Front]) -> go.Figure:
         for index, front in enumerate(fronts)
     ]
     slider = {"steps": steps, "currentvalue": {"prefix": "Density "}, "x": 0.2, "len": 0.6}
-    return plot.update_layout(sliders=[slider], margin_b=110, height=720)
+    return plot.update_layout(sliders=[slider], margin_b=110, height=790)
 
 
 def _title(front: Front) -> str:

@@ -18,6 +18,9 @@ Limits = tuple[float, float]
 PROBES_A_SIDE = 256
 """The display range comes from a grid of this many places a side, whatever the image's size."""
 
+UNCLIPPED_SHARE = 0.1
+"""Noise that was added to floats may carry so many of the probes beyond black or white."""
+
 
 def display_range(picture: Image) -> Limits:
     """Black and white for a picture: its type's if it fills that, else what its content spans.
@@ -38,8 +41,10 @@ def display_range(picture: Image) -> Limits:
     probes = probes[np.isfinite(probes)]
     low, high = np.percentile(probes, [0.05, 99.95]) if probes.size else (0.0, 0.0)
     usual_tops = (1.0, PEAK) if picture.dtype.kind == "f" else (PEAK, _opaque(picture.dtype))
-    for top in usual_tops:  # with room for unclipped noise
-        if low > -top / 2 and top / 2 < high < top * 1.5 and high - low > top / 4:
+    most_beyond = UNCLIPPED_SHARE if picture.dtype.kind == "f" else 0
+    for top in usual_tops:
+        fills = low > -top / 2 and top / 2 < high < top * 1.5 and high - low > top / 4
+        if fills and np.mean((probes < 0) | (probes > top)) <= most_beyond:
             return 0.0, top
     if picture.dtype.kind in "iu":
         low, high = np.floor(low), np.ceil(high)

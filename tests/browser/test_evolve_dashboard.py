@@ -30,7 +30,7 @@ def test_every_control(open_dashboard, tmp_path):
     expect(formula).to_contain_text(shipped_tree().formula)
 
     slide(page, "Generations", "End", "500")
-    start.click()
+    start.dblclick()
     expect(status).to_contain_text(re.compile("Evolving: generation [1-9]"))
     stop.click()
     expect(status).to_contain_text("Stopped")
@@ -68,6 +68,10 @@ def test_every_control(open_dashboard, tmp_path):
     sizes.locator(".trace").nth(1).locator(".point").first.click(force=True, delay=100)
     expect(page.locator(".dl-node")).to_have_count(len(smallest))
     size = max(last.by_size)
+    page.get_by_label("Tree", exact=True).select_option(f"the best of size {size}")
+    expect(page.locator(".dl-node")).to_have_count(size)
+    sizes.locator(".trace").nth(1).locator(".point").first.click(force=True, delay=100)
+    expect(page.locator(".dl-node")).to_have_count(len(smallest))
     page.get_by_label("Tree", exact=True).select_option(f"the best of size {size}")
     expect(page.locator(".dl-node")).to_have_count(size)
     with page.expect_download() as arriving:

@@ -55,7 +55,7 @@ def test_every_control(open_dashboard, canvas_pixels, tmp_path):
     expect_result(clean, "correlated", 0.11, "gp", mine)
     expect(nodes).to_have_count(3)
 
-    page.get_by_label("Filter", exact=True).select_option("impulse")
+    page.get_by_label("Filter", exact=True).select_option(label=dl.METHODS["impulse"].full_name)
     expect_result(clean, "correlated", 0.11, "impulse")
     expect(page.locator(".dl-pixel-story")).to_be_visible()
     with page.expect_download() as arriving:

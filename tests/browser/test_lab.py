@@ -20,6 +20,11 @@ def look(image, height):
 explore(look, image=pick_image("camera", 32), height=(0, 4))
 """
 
+IMPATIENT = """{
+    const usual = AbortSignal.timeout.bind(AbortSignal);
+    AbortSignal.timeout = (milliseconds) => usual(milliseconds == 2000 ? 0 : milliseconds);
+}"""
+
 
 def test_an_edited_notebook_opens_and_its_widgets_work(launch, page, tmp_path):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -29,6 +34,8 @@ def test_an_edited_notebook_opens_and_its_widgets_work(launch, page, tmp_path):
     large = []
     page.on("websocket", lambda s: s.on("framereceived", lambda f: large.append(len(f) > 10**6)))
 
+    # As on a machine so busy that anywidget gives up waiting for every script.
+    page.add_init_script(IMPATIENT)
     with launch("notebooks", tmp_path, "--no-browser", **settings) as link:
         page.goto(link)
         expect(page.get_by_text("Python 3 (Denoise Lab) | Idle")).to_be_visible()
@@ -49,4 +56,5 @@ def test_an_edited_notebook_opens_and_its_widgets_work(launch, page, tmp_path):
         expect(page.locator(".dl-tools output")).to_have_text("100%")
         page.locator(".noUi-handle").press("ArrowRight")
         expect(page.locator(".dl-error")).to_contain_text("Too high.")
+        expect(page.locator(".dl-tiles")).to_be_hidden()
         page.goto("about:blank")

@@ -48,7 +48,7 @@ def test_each_control_of_the_pareto_dashboard(open_dashboard):
 
     for button, words in (("CSV", "gp,2.5213,1.9043,1.7195"), ("LaTeX", "gp & $2.521$")):
         with page.expect_download() as download:
-            page.get_by_role("button", name=button).click()
+            page.get_by_role("button", name=button, exact=True).click()
         assert words in Path(download.value.path()).read_text(encoding="utf-8")
 
 

@@ -48,6 +48,7 @@ def test_another_host_name_is_refused_even_with_the_token(server):
         "/voila/files/picture.png",
         "/voila/tree",
         "/voila/api/contents",
+        "/notebooks/../pyproject.toml",
     ],
 )
 def test_only_the_dashboards_are_served(server, path):
@@ -76,6 +77,10 @@ def test_the_header_links_the_dashboards_and_a_closed_tab_stops_its_kernel(serve
     expect(links).to_have_text([n.capitalize() for n in dashboard_names(bundled("dashboards"))])
     expect(links.first).to_have_attribute("aria-current", "page")
     links.first.click(trial=True)  # nothing lies over it
+    expect(page.locator(".dl-promise")).to_contain_text("Find out what noise")
+    with page.expect_download() as arriving:
+        page.get_by_role("link", name="00_start.ipynb").click()
+    assert "Start here" in arriving.value.path().read_text(encoding="utf-8")
 
     config = "JSON.parse(document.getElementById('jupyter-config-data').text)"
     kernel = "/api/kernels/" + page.evaluate(f"{config}.kernelId")

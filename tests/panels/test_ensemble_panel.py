@@ -21,7 +21,8 @@ def test_the_picture_and_its_score_are_what_the_python_line_gives(panel):
     expected = dl.denoise(noisy, "ensemble", sigma=40, sigma_nl=10, data_range=255)
     psnr = dl.score(clean, expected.clip(0, 255), data_range=255).psnr
     np.testing.assert_allclose(panel.viewer.pictures["Ensemble"], expected, atol=1e-3)
-    assert "sigma=40, sigma_nl=10, data_range=255" in panel.python.value
+    exec(panel.python.value, names := {})
+    np.testing.assert_array_equal(names["result"], expected)
     assert f"{psnr:.2f}" in panel.quality.value
     curve = panel.curve.figure.data[0]
     assert tuple(curve.x) == CANDIDATES

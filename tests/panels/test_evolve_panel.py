@@ -40,8 +40,7 @@ def test_every_control_reaches_the_evolution_and_the_python_line_repeats_it(pane
     assert history[-1].best.tree.formula in panel.formula.value
     assert panel.drawing.value.count('class="dl-node') == len(history[-1].best.tree)
     assert "Finished: generation 20 of 20" in panel.status.value
-    names = {"evolve": evolve, "Lesson": Lesson, "Settings": Settings, "image": image}
-    exec(panel.python.value, names := names | {"ImpulseNoise": dl.ImpulseNoise})
+    exec(panel.python.value, names := {})
     assert names["last"] == history[-1]
 
 
@@ -51,6 +50,36 @@ def test_stop_keeps_what_has_evolved(panel):
     assert "Stopped: generation 0 of 10" in panel.status.value
     assert panel.stop.disabled and not panel.start.disabled
     assert "generations=0" in json.loads(panel.download.make(silent)[1])["provenance"]["budget"]
+    exec(panel.python.value, names := {})
+    assert names["last"] == panel.run.history[-1]
+    panel.controls.fields["seed"].value = 5
+    assert panel.python.label == "Next run" and "generations=10, " in panel.python.value
+    assert "seed=5" in panel.python.value
+
+
+def test_a_second_start_during_a_run_does_nothing(panel):
+    runs = []
+
+    def press_again(change):
+        if "Evolving" in change.new and not runs:
+            runs.append(panel.run)
+            panel.start.click()
+
+    panel.status.observe(press_again, "value")
+    panel.start.click()
+    assert runs[0] is panel.run and "Finished" in panel.status.value
+
+
+def test_during_a_run_this_tree_s_score_is_that_of_the_tree_on_show(panel, monkeypatch):
+    monkeypatch.setattr("denoise_lib.panels.evolve.REDRAW_SECONDS", -1)
+    clean, seen = dl.sample("chelsea", 48), []
+    noisy = dl.add_noise(clean, panel.controls.noise, rng=0)
+    panel.viewer.observe(lambda _: seen.append((panel.tree, [*panel.viewer.pictures][1])), "scene")
+    panel.start.click()
+    scored = [(tree, label) for tree, label in seen if label.startswith("This tree")]
+    assert len({tree for tree, _ in scored}) > 1
+    for tree, label in scored:
+        assert f"{dl.score(clean, dl.denoise(noisy, 'gp', model=tree)).psnr:.2f}" in label
 
 
 def test_a_picked_tree_is_drawn_tried_and_downloaded(panel, tmp_path):
@@ -61,6 +90,8 @@ def test_a_picked_tree_is_drawn_tried_and_downloaded(panel, tmp_path):
     (tmp_path / name).write_bytes(data)
     tree = read_tree(tmp_path / name)
     assert tree == panel.run.history[-1].by_size[3].tree and tree.formula in panel.formula.value
+    exec(panel.python.value, names := {})
+    assert names["tree"] == tree
     noisy = dl.add_noise(dl.sample("rocket", 48), panel.controls.noise, rng=0)
     _, tried, _ = panel.viewer.pictures.values()
     np.testing.assert_array_equal(tried, dl.denoise(noisy, "gp", model=tmp_path / name))

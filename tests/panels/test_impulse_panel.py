@@ -35,7 +35,8 @@ def test_what_is_shown_is_what_the_python_line_gives(panel, control, value):
         value = panel.tree.options[value][1]
     getattr(panel, control).value = value
     clean = dl.sample("chelsea", 64)
-    expected = eval(panel.python.value, {"dl": dl, "image": clean, "tree": panel.tree.value})
+    exec(panel.python.value, names := {"tree": panel.tree.value})
+    expected = names["result"]
     np.testing.assert_array_equal(panel.viewer.pictures["Result"], expected)
     quality = dl.score(clean, expected)
     for figure in (quality.psnr, quality.mae, quality.ssim, quality.fsim):
@@ -93,3 +94,17 @@ def test_our_own_filter_gives_its_odds_and_its_probability_map(panel):
     probability = decode_image(data, name).pixels
     assert panel.download_map.layout.display is None
     assert probability[error > 60].mean() > 0.95 and probability[~trial.truth].mean() < 0.05
+
+
+@pytest.mark.parametrize("gain", [257, 1 / 255])
+def test_a_dim_deep_picture_scores_as_its_8_bit_twin(panel, gain, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    twin, tables = dl.sample("camera", 48) // 4, []
+    deep = (twin.astype(int) * gain).astype(np.uint16 if gain > 1 else np.float32)
+    for name, pixels in {"twin.tif": twin, "deep.tif": deep}.items():
+        dl.write_image(name, pixels)
+        panel.picker.upload.receive(name, (tmp_path / name).read_bytes())
+        tables.append(panel.quality.value)
+    assert tables[0] == tables[1]
+    exec(panel.python.value, names := {})
+    assert f"{dl.score(twin, names['result']).psnr:.3f}" in tables[1]

@@ -83,3 +83,48 @@ def test_explore_shows_every_kind_of_result_and_reuses_its_widgets():
     assert f">{value}</td>" in table.value and f"&lt;{value}&gt;" in text.value
     panel.controls["gain"].value = 4
     assert panel.result[-1] == f"<{2 * value}>"
+
+
+def test_counts_far_below_white_are_stretched_and_say_so():
+    picker, counts = ImagePicker(Worker()), dl.sample("camera", 32) + np.uint16(1000)
+    picker.upload.receive("a.tif", encode_image(counts, "a.tif"))
+    assert picker.choice.value == "a.tif (stretched)" and np.ptp(picker.value) > 200
+
+
+def test_a_click_outside_a_smaller_picture_moves_to_its_middle():
+    def look(image, pixel):
+        return {"Picture": image}, str(image[pixel])
+
+    panel = explore(look, image=pick_image("camera", 64), pixel=(50, 50))
+    small = np.arange(64, dtype=np.uint8).reshape(8, 8)
+    panel.controls["image"].upload.receive("a.png", encode_image(small, "a.png"))
+    assert panel.result[1] == str(small[4, 4])
+
+
+def test_results_are_hidden_from_a_failure_until_the_next_success():
+    def look(height):
+        if height == 4:
+            raise InputError("Too high.")
+        return str(height)
+
+    panel = explore(look, height=(0, 4))
+    for height, has_failed in ((4, True), (3, False)):
+        panel.set(height=height)
+        assert ("dl-failed" in panel._dom_classes) == has_failed
+
+
+def test_a_download_is_made_once_and_with_the_last_settings():
+    setting, files = ["old"], []
+
+    def make(task):
+        chosen = setting[0]
+        button.click()  # the second click of a double one
+        if chosen == "old":
+            setting[0] = "new"
+            button.renew()
+        return chosen, b""
+
+    button = transfer.Download(Worker(), "Save", make)
+    button.send = lambda message, buffers=(): files.append(message["name"])
+    button.click()
+    assert files == ["new"]

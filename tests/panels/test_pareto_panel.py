@@ -64,7 +64,7 @@ def test_a_users_scores_join_in_and_their_label_stays_text(panel):
     name, data = panel.csv.make(silent)
     assert name == "pareto-measured-psnr-0.1.csv"
     first = pd.read_csv(io.BytesIO(data)).iloc[0].tolist()
-    assert first == ["'" + LABEL, 70, 71, 72, 0, "front"]
+    assert first == ["'" + LABEL, 70, 71, 72, 0, "front", "psnr", 0.1]
     assert rb"=\textless{}img" in panel.latex.make(silent)[1]
 
 
@@ -90,3 +90,29 @@ def test_scores_that_make_no_point_are_refused(panel):
     panel.upload.receive("mine.csv", own_scores(kinds=AXES[:2]))
     assert panel.worker.error.startswith("mine.csv has no filter with a score under each")
     assert plotted(panel) == before
+
+
+def test_two_files_of_one_name_both_stay_and_can_be_removed(panel):
+    for label in ("first", "second"):
+        panel.upload.receive("results.csv", own_scores(label))
+    assert {"first", "second"} <= plotted(panel).keys()
+    panel.removers["results.csv"].click()
+    assert "first" not in plotted(panel) and "second" in plotted(panel)
+    assert list(panel.removers) == ["results.csv 2"]
+
+
+def test_a_share_that_was_written_as_a_percentage_is_refused(panel):
+    panel.upload.receive("mine.csv", own_scores("mine").replace(b"psnr", b"ssim"))
+    assert "mine has 70 for ssim" in panel.worker.error and not panel.removers
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_the_saved_table_can_be_added_again(panel, is_released):
+    panel.metric.value, panel.density.value = "ssim", 0.15
+    name, data = panel.csv.make(silent)
+    if is_released:
+        data = data.replace(b",metric,density", b"").replace(b",ssim,0.15", b"")
+    name = name if is_released else "renamed.csv"
+    panel.upload.receive(name, data)
+    assert plotted(panel)[f"gp ({name})"] == pytest.approx(plotted(panel)["gp"], abs=1e-6)
+    assert panel.front.points.told[f"idcnn ceiling ({name})"]

@@ -60,3 +60,9 @@ def test_masks():
     assert mask_picture(mask).tolist() == [[[255, 0, 0], [0, 0, 0]]]
     painted = overlay(np.full((1, 2), 200, np.uint8), {"#010203": mask}, dim=0.5)
     assert painted.tolist() == [[[1, 2, 3], [100, 100, 100]]]
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_counts_that_only_happen_to_lie_near_255_are_not_burnt_out(dtype):
+    counts = np.tile(np.linspace(173, 354, 200), (20, 1)).astype(dtype)
+    assert np.mean(to_display(counts) == 255) < 0.03

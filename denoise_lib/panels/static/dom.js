@@ -15,3 +15,17 @@ function report(model, name, value) {
   model.set(name, value);
   model.save_changes();
 }
+
+/**
+ * If a busy browser takes over two seconds to load a widget's script, anywidget drops all that the
+ * kernel sends to that widget from then on. In that case, listen past it and ask for the state again.
+ */
+function keepListening({ model }) {
+  model.widget_manager.get_model(model.get("own_id")).then((own) =>
+    own._handle_comm_msg({ content: { data: {} } }).catch(() => {
+      const plain = Object.getPrototypeOf(Object.getPrototypeOf(own));
+      own.comm.on_msg(plain._handle_comm_msg.bind(own));
+      own.comm.send({ method: "request_state" }, {});
+    }),
+  );
+}

@@ -1,4 +1,5 @@
 function initialize({ model }) {
+  keepListening({ model });
   let chunks = [];
   model.on("msg:custom", ({ name }, buffers) => {
     chunks.push(...buffers);
@@ -12,7 +13,9 @@ function initialize({ model }) {
 
 function render({ model, el }) {
   el.classList.add("dl-transfer");
-  const button = add(el, "button", "dl-button", { onclick: () => model.send("click") });
+  const button = add(el, "button", "dl-button", {
+    onclick: ({ detail: clicks }) => clicks < 2 && model.send("click"),
+  });
   follow(model, ["label", "disabled", "primary"], () => {
     button.textContent = model.get("label");
     button.disabled = model.get("disabled");

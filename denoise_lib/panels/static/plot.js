@@ -27,7 +27,8 @@ function render({ model, el }) {
     if (!first) return;
     plot.on("plotly_click", ({ points: [point] }) => {
       const { curveNumber: trace, pointNumber: index, x, y, z, customdata } = point;
-      report(model, "clicked", { trace, index, x, y, z, customdata });
+      const time = Date.now(); // so that a second click on one point is a change too
+      report(model, "clicked", { trace, index, x, y, z, customdata, time });
     });
     resized.observe(el);
   }
@@ -40,4 +41,4 @@ function render({ model, el }) {
   };
 }
 
-export default { render };
+export default { initialize: keepListening, render };

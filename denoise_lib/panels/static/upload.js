@@ -31,11 +31,12 @@ function render({ model, el }) {
     input.value = ""; // so that the same file can be chosen again
   };
 
-  // A file dropped anywhere on a panel goes to the panel's first upload button.
+  // A file dropped anywhere on a panel, or on a dashboard's page, goes to its first upload button.
   function drag(event) {
     const panel = el.closest(".dl-panel");
     if (!panel || panel.querySelector("input[type=file]") !== input) return;
-    const over = panel.contains(event.target) && event.dataTransfer.types.includes("Files");
+    const area = document.body.dataset.voila ? document : panel;
+    const over = area.contains(event.target) && event.dataTransfer.types.includes("Files");
     panel.classList.toggle("dl-dropping", over && event.type === "dragover");
     if (!over) return;
     event.preventDefault();
@@ -50,4 +51,4 @@ function render({ model, el }) {
   return () => listening.abort();
 }
 
-export default { render };
+export default { initialize: keepListening, render };

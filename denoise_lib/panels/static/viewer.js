@@ -261,4 +261,4 @@ function render({ model, el }) {
   return () => (resized.disconnect(), clearTimeout(settling));
 }
 
-export default { render };
+export default { initialize: keepListening, render };

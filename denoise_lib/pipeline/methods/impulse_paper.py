@@ -35,7 +35,7 @@ def gp_steps(request: Request) -> list[Step]:
 METHODS = (
     Method(
         "gp",
-        "The impulse paper's evolved detector, with vector-median correction",
+        "Genetic programming's evolved detector, with vector-median correction",
         "paper",
         "impulses",
         gp_steps,
