@@ -9,7 +9,7 @@ from denoise_lib.core.errors import InputError
 from denoise_lib.impulse import likelihoods, terminals
 
 
-class Evidence(Protocol):
+class Observed(Protocol):
     """What is known of a noisy picture before any tree has looked at it."""
 
     @property
@@ -26,11 +26,11 @@ class Primitives:
 
     summary: str
     terminals: Mapping[str, str]
-    """Each leaf's name and meaning, in the order of ``Evidence.terminals``."""
+    """Each leaf's name and meaning, in the order of ``Observed.terminals``."""
     functions: tuple[str, ...]
     threshold: float
     """A sample is flagged if the tree's output is greater."""
-    observe: Callable[[Planes], Evidence]
+    observe: Callable[[Planes], Observed]
 
 
 PRIMITIVES = {

@@ -1,1 +1,5 @@
 """Our own impulse removal: predict each pixel, weigh which channels were hit, repair those."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -22,7 +22,7 @@ from denoise_lib.impulse.repair.prediction import (
     Window,
     pooled,
 )
-from denoise_lib.impulse.repair.prior import Observation, Prior
+from denoise_lib.impulse.repair.prior import ImpulsePrior, Observation
 
 Shape = tuple[float, ...]
 """The weights of a ``Window``, outwards from its centre."""
@@ -88,7 +88,7 @@ class Inference:
     def assume(self, impulses: Impulses) -> None:
         """Use this noise model from the next pass on."""
         self.impulses = impulses
-        self.prior = Prior(self.seen, impulses, self.ideas.twins)
+        self.prior = ImpulsePrior(self.seen, impulses, self.ideas.twins)
         self.tails = GRAIN if impulses.grainy else DETAIL
 
     def blur_pass(self, shape: Shape) -> None:

@@ -73,7 +73,7 @@ class Observation:
         return np.array([(size > 4 + 2 * roughness) / (size + 1) for size, roughness in each])
 
 
-class Prior:
+class ImpulsePrior:
     """The odds of each kind of hit, times the density of the value that it would have left."""
 
     def __init__(self, seen: Observation, impulses: Impulses, spare_twins: bool = True) -> None:

@@ -1,0 +1,1 @@
+from .idcnn import idcnn_ceiling as idcnn_ceiling

@@ -1,0 +1,14 @@
+from . import explore as explore
+from .denoise import DenoisePanel as DenoisePanel
+from .ensemble import EnsemblePanel as EnsemblePanel
+from .evolve import EvolvePanel as EvolvePanel
+from .impulse import ImpulsePanel as ImpulsePanel
+from .layout import Code as Code
+from .layout import Html as Html
+from .layout import Panel as Panel
+from .pareto import ParetoPanel as ParetoPanel
+from .picker import ImagePicker as ImagePicker
+from .plot import Plot as Plot
+from .transfer import Download as Download
+from .transfer import Upload as Upload
+from .viewer import Viewer as Viewer
