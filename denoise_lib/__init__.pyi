@@ -8,6 +8,8 @@ from .bench.study import Part as Part
 from .bench.study import Study as Study
 from .core.errors import Cancelled as Cancelled
 from .core.errors import DenoiseError as DenoiseError
+from .diagnosis.value import Noise as Noise
+from .diagnosis.value import read_noise as read_noise
 from .files.images import ImageFile as ImageFile
 from .files.images import open_image as open_image
 from .files.images import read_image as read_image
@@ -15,6 +17,13 @@ from .files.images import write_image as write_image
 from .files.samples import sample as sample
 from .metrics.detection import detection_scores as detection_scores
 from .metrics.quality import score as score
+from .noise.camera import CameraNoise as CameraNoise
+from .noise.detectors import CorrelatedNoise as CorrelatedNoise
+from .noise.detectors import Digitised as Digitised
+from .noise.detectors import PhotonNoise as PhotonNoise
+from .noise.detectors import ResampledNoise as ResampledNoise
+from .noise.detectors import SmearedNoise as SmearedNoise
+from .noise.detectors import SpeckleNoise as SpeckleNoise
 from .noise.models import GaussianNoise as GaussianNoise
 from .noise.models import ImpulseNoise as ImpulseNoise
 from .noise.models import add_noise as add_noise

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 
 import numpy as np
 import PIL.Image
@@ -37,7 +37,7 @@ class Condition:
         if callable(self.noise) and not self.name:
             raise InputError("Noise that a function makes needs a name: Condition(f, name=...).")
         if strays := [model for model in self.models if not isinstance(model, NoiseModel)]:
-            raise InputError(f"Noise is an ImpulseNoise or a GaussianNoise, not {strays[0]!r}.")
+            raise InputError(f"Noise is a model such as GaussianNoise, not {strays[0]!r}.")
         if self.jpeg is not None and not 1 <= self.jpeg <= 100:
             raise InputError(f"The JPEG quality goes from 1 to 100, not {self.jpeg}.")
 
@@ -84,7 +84,9 @@ class Condition:
 def _label(model: NoiseModel) -> tuple[str, float]:
     if isinstance(model, ImpulseNoise):
         return model.kind, model.density
-    return "gaussian, clipped" if model.clip else "gaussian", model.sigma
+    if isinstance(model, GaussianNoise):
+        return "gaussian, clipped" if model.clip else "gaussian", model.sigma
+    return repr(model) if is_dataclass(model) else type(model).__name__, 0.0
 
 
 def _through_jpeg(picture: Image, quality: int) -> Image:

@@ -27,8 +27,9 @@ class Pictures:
     """Needed unless the pictures are uint8, or floats within 0–1."""
     label: str | None = None
     """The set's name in the results; by default the dataset's or the folder's."""
-    twins: Mapping[str, str] | None = None
-    """For real noise: the name of each picture's noisy twin, which the methods get instead."""
+    twins: Mapping[str, str] | str | Path | None = None
+    """For real noise: each picture's noisy twin, which the methods get instead. Either its name in
+    the same source, or another folder or dataset in which it has the picture's own name."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.source, str | Path | Mapping) or callable(self.source)):
@@ -65,6 +66,8 @@ class Pictures:
         """The noisy twin of the picture ``name``, if the set has twins."""
         if self.twins is None:
             return None
+        if isinstance(self.twins, str | Path):
+            return replace(self, source=self.twins, names=[name]).find(data)[name]()
         return replace(self, names=[self.twins[name]]).find(data)[self.twins[name]]()
 
     def _load(self, load: Loader) -> Image:

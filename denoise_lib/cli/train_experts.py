@@ -13,7 +13,7 @@ from denoise_lib.cli.options import Data, Output, Overwrite, claim_output
 from denoise_lib.core.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
-    from denoise_lib.core.arrays import Image
+    from denoise_lib.training.simulation.studio import Studio
 
 app = typer.Typer()
 
@@ -22,7 +22,11 @@ Images = Annotated[
     typer.Option(help="Clean 8-bit pictures: a folder or a named dataset. By default, BSDS500's."),
 ]
 Shots = Annotated[
-    str, typer.Option(help="Real noise: PolyU, a folder of NAME_real and NAME_mean files, or none.")
+    list[str] | None,
+    typer.Option(
+        help="Real noise: PolyU, SIDD/train, a folder of NAME_real and NAME_mean files, or none. "
+        "Repeat it for several. By default, the first two."
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="For the first weights and the examples.")]
 
@@ -31,14 +35,24 @@ SHALLOW = 0.5
 """Colour, started from grey, spends this share of its budget on the first eight stages."""
 
 LEAST_SIDE = 96
-SAVE_EVERY = 500
+SAVE_EVERY = 250
+
+GAUGE_STEPS_A_CASE = 0.3
 
 
 @app.command()
 def experts(
     colour: Annotated[bool, typer.Option("--colour/--grey", help="Which model.")] = False,
+    detector: Annotated[
+        bool | None,
+        typer.Option(
+            "--detector/--white",
+            help="For real detectors and cameras, or for white noise on photographs. By default "
+            "the second, unless there are --shots.",
+        ),
+    ] = None,
     images: Images = None,
-    shots: Shots = "PolyU",
+    shots: Shots = None,
     start: Annotated[
         str | None, typer.Option(help="A model to go on from, grey or colour: a file, or shipped.")
     ] = None,
@@ -51,31 +65,37 @@ def experts(
 ) -> None:
     """Train the coupled experts behind auto and gaussian. Needs torch.
 
-    The output is saved as training goes. Only the colour model learns from --shots.
+    It uses a GPU if torch has one. The output is saved as training goes.
     """
     _need_torch()
     import numpy as np
 
-    from denoise_lib.files.experts import SHIPPED_EXPERTS, read_experts, write_experts
+    from denoise_lib.diagnosis.grain import assumed_grain
+    from denoise_lib.files.experts import SHIPPED_EXPERTS, Purpose, read_experts, write_experts
     from denoise_lib.files.models.base import Provenance
-    from denoise_lib.training.experts.examples import real_pairs
+    from denoise_lib.training.experts.examples import Examples
     from denoise_lib.training.experts.loop import Checkpoint, budget, train_experts
-    from denoise_lib.training.experts.network import coloured, untrained
-    from denoise_lib.training.experts.scenes import Scenes
+    from denoise_lib.training.experts.starts import coloured, for_detectors, untrained
 
     claim_output(output, overwrite)
     rng, channels, earlier = np.random.default_rng(seed), 3 if colour else 1, ""
+    if detector is None:
+        detector = shots not in (None, ["none"])
+    purpose: Purpose = "detector" if detector else "white"
     shallow = 0.0
     if start is None:
         model = untrained(channels, EXPERTS[channels], CONTEXT, rng)
     else:
-        model, past = read_experts(SHIPPED_EXPERTS[channels] if start == "shipped" else start)
+        model, past = read_experts(
+            SHIPPED_EXPERTS[channels, purpose] if start == "shipped" else start
+        )
         earlier = f", after {past.budget}"
         if model.channels > channels:
             raise InputError(f"{start} is a colour model. Pass --colour, or start from a grey one.")
         if model.channels < channels:
             model, shallow = coloured(model, model.filters.shape[1] * 3 // 2, rng), SHALLOW
-    pictures, pairs, source = _load(images, shots if colour else "none", data)
+    model = for_detectors(model) if detector else model
+    studio, source = _studio(images, shots if detector else ["none"], data)
     began = time.process_time()
 
     def save(state: Checkpoint) -> str:
@@ -87,10 +107,10 @@ def experts(
         write_experts(output, state.network.experts(), record)
         return used
 
-    scenes, real = Scenes(pictures, channels), real_pairs(pairs, channels)
+    examples = Examples(studio, channels, purpose, rng, assumed_grain)
     spent = budget(minutes, wall_minutes or math.inf)
     with progress_bar("Training the experts") as progress:
-        for state in train_experts(model, scenes, real, spent, rng, shallow):
+        for state in train_experts(model, examples, spent, shallow):
             progress(state.share)
             if state.steps % SAVE_EVERY == 0:
                 save(state)
@@ -100,26 +120,33 @@ def experts(
 @app.command()
 def gauge(
     images: Images = None,
-    shots: Shots = "PolyU",
+    shots: Shots = None,
     output: Output = Path("gauge.safetensors"),
     data: Data = None,
-    cases: Annotated[int, typer.Option(min=100, help="How many crops to learn from.")] = 40_000,
+    cases: Annotated[int, typer.Option(min=100, help="How many crops to learn from.")] = 60_000,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Fit the gauge with which the diagnosis tells camera noise from texture. Needs torch."""
+    """Train the gauge, the noise classifier behind the diagnosis. Needs torch."""
     _need_torch()
     import numpy as np
 
-    from denoise_lib.files.gauge import write_gauge
+    from denoise_lib.diagnosis.gauge_file import write_gauge
     from denoise_lib.files.models.base import Provenance
-    from denoise_lib.training.gauge import FITTING_STEPS, draw_cases, fit_gauge
+    from denoise_lib.training.gauge.cases import draw_case
+    from denoise_lib.training.gauge.fit import fit_gauge, untrained
 
     claim_output(output, overwrite)
-    (pictures, pairs, source), rng = _load(images, shots, data), np.random.default_rng(seed)
+    (studio, source), rng = _studio(images, shots, data), np.random.default_rng(seed)
+    drawn, steps = [], round(GAUGE_STEPS_A_CASE * cases)
     with progress_bar("Measuring crops") as progress:
-        fitted = fit_gauge(draw_cases(pictures, pairs, cases, rng, progress), rng)
-    used = f"{FITTING_STEPS} steps on {cases} crops"
+        for number in range(cases):
+            drawn.append(draw_case(studio, rng))
+            progress(number / cases)
+    blocks, spikes = [case for case, _ in drawn if case], [case for _, case in drawn if case]
+    with progress_bar("Training the gauge") as progress:
+        fitted = fit_gauge(untrained(rng), blocks, spikes, steps, rng, progress)
+    used = f"{steps} steps on {cases} crops"
     write_gauge(output, fitted, Provenance(data=source, seed=seed, budget=used))
     say(f"Wrote {output}, after {used}.")
 
@@ -129,12 +156,13 @@ def _need_torch() -> None:
         raise UnavailableError("Training needs torch: pip install 'denoise-lab[train]'.")
 
 
-def _load(
-    images: str | None, shots: str, data: Path | None
-) -> tuple[list["Image"], list[tuple["Image", "Image"]], str]:
-    """The clean pictures, the real pairs, and words for both."""
+def _studio(images: str | None, shots: list[str] | None, data: Path | None) -> tuple["Studio", str]:
+    """The clean pictures and the real pairs, and words for them."""
     from denoise_lib.files.datasets import load_images
     from denoise_lib.files.shots import load_shots
+    from denoise_lib.training.simulation import cameras
+    from denoise_lib.training.simulation.photographs import Photographs
+    from denoise_lib.training.simulation.studio import Studio
 
     if images is None:
         sets = [load_images(f"BSDS500/{part}", data=data).values() for part in ("train", "test")]
@@ -147,8 +175,14 @@ def _load(
             if picture.dtype != "uint8" or min(picture.shape[:2]) < LEAST_SIDE:
                 raise InputError(f"{name} must be 8-bit, and {LEAST_SIDE} pixels a side or more.")
         pictures, source = list(named.values()), f"{Path(images).name} ({len(named)} pictures)"
-    if shots == "none":
-        return pictures, [], source
-    pairs = load_shots(shots, data)
-    kind = "PolyU's Canon" if shots == "PolyU" else Path(shots).name
-    return pictures, pairs, f"{source}; {kind} pairs ({len(pairs)})"
+    real = []
+    for name in (name for name in shots or ("PolyU", "SIDD/train") if name != "none"):
+        pairs = load_shots(name, data)
+        if any(min(shot.shape[:2]) < LEAST_SIDE or shot.dtype != "uint8" for shot, _ in pairs):
+            raise InputError(
+                f"{name}'s pairs must be 8-bit, and {LEAST_SIDE} pixels a side or more."
+            )
+        real.append(cameras.Shots(pairs, developed=name.startswith("SIDD/")))
+        kind = {"PolyU": "PolyU's Canon", "SIDD/train": name}.get(name, Path(name).name)
+        source += f"; {kind} pairs ({len(pairs)})"
+    return Studio(Photographs(pictures), real), f"{source}; simulation"

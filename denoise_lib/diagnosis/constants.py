@@ -1,5 +1,32 @@
 """Every constant that the diagnosis decides by, each with its reason. All else is learnt."""
 
+# The noise
+
+MOST_BLOCKS = 600
+"""Of 16×16 pixels. So many give a standard deviation to under 1%, in about 10 ms."""
+
+LEAST_BLOCKS = 4
+"""The fewest that the gauge was trained on: a picture of 25×25 pixels."""
+
+MOST_MISSING = 0.75
+"""Of a block's values. The gauge was trained on gaps up to this share."""
+
+END_SHARE = 1e-3
+"""An extreme value that this share of the samples has is where the picture was clipped."""
+
+UNLIKELY, LIKELY, SURE = 0.2, 0.5, 0.9
+"""Chances of noise. A picture is called clean only under the first. Nothing is removed under the
+second, since detail that is removed cannot be put back, and all of it only from the third on."""
+
+FEW_IMPULSES = 0.005
+"""Up to this density, impulses and grain can be dealt with as if the other were not there."""
+
+JUDGED_SPIKES = 300
+"""So many suspected impulses show how their heights spread, and where they fall."""
+
+AGREEMENT = 1.25
+"""A stated deviation within this factor of the measured one describes the same noise."""
+
 # Valid values
 
 LOW_MARKER, HIGH_MARKER, MARKER_SPANS = -900, 1e12, 500

@@ -34,7 +34,7 @@ def survey(crops: Sequence[Planes], least_step: float = 0.0) -> Impulses:
     ``least_step`` is the size of one count in levels, where the picture holds counts.
     """
     picture = distinct_channels(np.concatenate(crops, axis=1))
-    luma = smear.brightness(_bands(picture, 2 * PILOT_PIXELS))
+    luma = smear.brightness(bands(picture, 2 * PILOT_PIXELS))
     if (density := smear.smeared_density(luma)) and smear.is_compressed(smear.brightness(crops[0])):
         return Impulses(grey=density, unit=max(least_grain(luma.round(), 1.0), 1.0), smeared=True)
     inference = _fitted(picture, least_step, may_stick=True)
@@ -58,7 +58,7 @@ def _fitted(
     picture: Planes, least_step: float, may_stick: bool, most_step: float = PEAK
 ) -> Inference:
     """The model that best explains as much of ``picture`` as it takes."""
-    pilot = _bands(picture, PILOT_PIXELS)
+    pilot = bands(picture, PILOT_PIXELS)
     step = max(min(value_step(pilot), most_step), least_step)
     grain = min(least_grain(pilot, step), most_step)
     blank, has_grain = Impulses(step=step, unit=max(step, grain)), grain > 0.8 * step
@@ -69,7 +69,7 @@ def _fitted(
     fit(inference, has_grain, may_stick, passes=4)
 
     model = inference.impulses
-    sample = _bands(picture, WANTED_IMPULSES / (model.density + 2 * model.single))
+    sample = bands(picture, WANTED_IMPULSES / (model.density + 2 * model.single))
     if sample.size > 1.5 * pilot.size:
         inference = Inference(sample, _plus(model, 0.0, sample))
         fit(inference, has_grain, may_stick, passes=2)
@@ -89,7 +89,7 @@ def _plus(model: Impulses, density: float, picture: Planes) -> Impulses:
     return replace(model, single=single, coloured=coloured, grey=grey)
 
 
-def _bands(picture: Planes, pixels: float) -> Planes:
+def bands(picture: Planes, pixels: float) -> Planes:
     """About so many pixels, in bands spread evenly down ``picture``."""
     _, height, width = picture.shape
     count = max(round(pixels / (BAND * width)), 1)

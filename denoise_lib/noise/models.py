@@ -1,4 +1,4 @@
-"""The noise models of both papers, as values."""
+"""The noise models of both papers, as values, and the calls that add any model to an image."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from denoise_lib.core.arrays import Image, Mask, as_image, cast
 from denoise_lib.core.axes import Layout, resolve_axes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.ranges import required_range
+from denoise_lib.noise.detectors import Effect, Rng, Values
 
 ImpulseKind = Literal[
     "salt-and-pepper", "uniform", "correlated", "salt", "pepper", "black-and-white", "grey"
@@ -64,8 +65,12 @@ class GaussianNoise:
         if not 0 <= self.sigma < math.inf:
             raise InputError(f"sigma must be zero or a positive number, not {self.sigma}.")
 
+    def apply(self, values: Values, rng: Rng) -> Values:
+        """Add the noise, unclipped."""
+        return values + rng.normal(0, self.sigma, values.shape)
 
-NoiseModel = ImpulseNoise | GaussianNoise
+
+NoiseModel = ImpulseNoise | Effect
 
 
 class Corrupted(NamedTuple):
@@ -93,16 +98,19 @@ def corrupt(
         if isinstance(model, ImpulseNoise):
             top = required_range(clean, data_range)
             layout.channels(mask)[_strike(layout.channels(noisy), model, top, generator)] = True
-        elif isinstance(model, GaussianNoise):
+        elif isinstance(model, Effect):
             noisy = noisy.astype(np.float64)
             samples = layout.channels(noisy)
-            samples += generator.normal(0, model.sigma, samples.shape)
-            if clip or model.clip:
+            samples[:] = model.apply(samples, generator)
+            if clip or (isinstance(model, GaussianNoise) and model.clip):
                 if data_range is not None or clean.dtype.kind == "f":
                     samples.clip(0, required_range(clean, data_range), out=samples)
                 noisy = cast(noisy, clean.dtype)
         else:
-            raise InputError(f"Noise is an ImpulseNoise or a GaussianNoise, not {noise!r}.")
+            raise InputError(
+                "Noise is a model such as ImpulseNoise, GaussianNoise or PhotonNoise, or a value "
+                f"with a method apply(values, rng); not {noise!r}."
+            )
     return Corrupted(noisy, mask)
 
 
@@ -117,7 +125,8 @@ def add_noise(
 ) -> Image:
     """A noisy copy of ``image``. Several models apply in turn; alpha is left alone.
 
-    ``clip`` clips every Gaussian model, as ``GaussianNoise(sigma, clip=True)`` does.
+    All but impulses give unclipped floats. ``clip`` keeps the image's type and range after each
+    model, as ``GaussianNoise(sigma, clip=True)`` does.
 
     >>> add_noise(np.zeros((2, 2), np.uint8), ImpulseNoise("salt", 1.0), rng=0).tolist()
     [[255, 255], [255, 255]]

@@ -1,6 +1,7 @@
 """Noise by frequency: its variance in five bands, for brightness and two colour differences."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,17 @@ IN_BAND = np.array([(low <= _RADII) & (high > _RADII) for low, high in pairwise(
 
 BAND_SIZES = IN_BAND.sum(axis=1)
 
+BAND_MEANS = (IN_BAND / BAND_SIZES[:, None]).T.astype(np.float32)
+"""(256, bands): from a block's squared coefficients to their mean in each band."""
+
+_DOWN, _ALONG = np.mgrid[:BLOCK, :BLOCK].reshape(2, -1)
+_SECTORS = np.array([IN_BAND & (_ALONG > 1.2 * _DOWN), IN_BAND & (_DOWN > 1.2 * _ALONG)])
+SECTOR_MEANS = (_SECTORS / _SECTORS.sum(axis=2, keepdims=True)).swapaxes(1, 2).astype(np.float32)
+"""(2, 256, bands): the same for the waves that run along rows, and for those that run down."""
+
+_LEAN = 0.7
+"""Turns a tilt, which compares the means of two sectors, into the swing between the two axes."""
+
 BAND_CENTRES = IN_BAND @ _RADII / BAND_SIZES / (2 * BLOCK)
 """In cycles per pixel."""
 
@@ -55,17 +67,33 @@ def cut_blocks(planes: Planes, step: int = BLOCK, side: int = BLOCK) -> Planes:
     return windows[:, ::step, ::step].reshape(len(planes), -1, side, side)
 
 
+def squared_cosines(blocks: Planes) -> NDArray[np.float32]:
+    """The squares of each block's coefficients: (channels, blocks, 256)."""
+    return (_COSINES @ blocks @ _COSINES.T).reshape(*blocks.shape[:2], BLOCK**2) ** 2
+
+
 def band_energies(blocks: Planes) -> NDArray[np.float32]:
     """The mean square of each block's coefficients in each band: (channels, blocks, bands)."""
-    squares = (_COSINES @ blocks @ _COSINES.T).reshape(*blocks.shape[:2], BLOCK**2) ** 2
-    return squares @ (IN_BAND / BAND_SIZES[:, None]).T.astype(np.float32)
+    return squared_cosines(blocks) @ BAND_MEANS
 
 
-def spectrum_of(noise: Planes) -> Spectrum:
-    """The spectrum of RGB or grey planes that hold nothing but noise."""
-    return band_energies(cut_blocks(to_opponent(noise))).mean(axis=1, dtype=np.float64)
+def spectrum_of(noise: Planes) -> tuple[Spectrum, NDArray[np.float64]]:
+    """The spectrum and the tilt of RGB or grey planes that hold nothing but noise."""
+    squares = squared_cosines(cut_blocks(to_opponent(noise))).mean(axis=1, dtype=np.float64)
+    along, down = squares.sum(axis=0) @ SECTOR_MEANS + 1e-3 * squares.mean() + 1e-30
+    return squares @ BAND_MEANS, np.log(along / down)
 
 
 def pixel_variance(spectrum: Spectrum) -> float:
     """The variance of one sample of noise that has this spectrum."""
     return float(np.average(spectrum.mean(axis=0), weights=BAND_SIZES))
+
+
+def power_at(
+    spectrum: Spectrum, tilt: NDArray[np.float64], down: NDArray[Any], along: NDArray[Any]
+) -> NDArray[np.float64]:
+    """Each row of the spectrum on a grid of frequencies, in cycles per pixel."""
+    radius = np.hypot(down, along)
+    lean = np.interp(radius, BAND_CENTRES, tilt) * (along**2 - down**2) / (radius**2 + 1e-12)
+    rows = [np.interp(radius, BAND_CENTRES, np.log(row + 1e-12)) for row in spectrum]
+    return np.exp(np.array(rows) + lean * _LEAN)

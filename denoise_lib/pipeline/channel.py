@@ -14,6 +14,8 @@ from denoise_lib.core.stack import Stack
 from denoise_lib.diagnosis.bad_pixels import Still, search
 from denoise_lib.diagnosis.measure import find_impulses, measure_grain
 from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
+from denoise_lib.diagnosis.stated import of_channel, stated_grain
+from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.validity import examine
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.noise.grain_model import Grain
@@ -51,6 +53,7 @@ class Channel:
         self.pixels = pixels if isinstance(pixels, Stack) else Stack.of(pixels.values[None], 1)
         """The sample, shaped (planes, height, width, colours)."""
         self.stated, self.has_map, self._still = stated, stated.defect_map is not None, still
+        self._known = of_channel(stated.noise, stated.number, stated.count, self.pixels.shape[-1])
 
         looks = [
             (picture.span, picture.filled, None if self._only else Signature.of(picture))
@@ -102,12 +105,16 @@ class Channel:
     @cached_property
     def impulses(self) -> Impulses:
         """The impulses that the channel has, if any."""
+        if isinstance(self._known, ChannelNoise):
+            return self._known.impulses_on(self.scale)
         return find_impulses(self.crops, self.step)
 
     @cached_property
     def grain(self) -> Grain:
         """The grain that lies under the impulses."""
-        return measure_grain(self.crops, self.impulses, self.step)
+        if self._known:
+            return stated_grain(self._known, self.crops, self.scale)
+        return measure_grain(self.crops, self.impulses)
 
     @property
     def step(self) -> float:

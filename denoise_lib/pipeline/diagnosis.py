@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
+from denoise_lib.diagnosis import words
+from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.channel import Channel
 
@@ -13,11 +15,14 @@ def diagnose(channels: Sequence[Channel]) -> Noise:
     each = [_diagnose_channel(channel) for channel in channels]
     if len(each) == 1:
         return each[0]
+    numbered = list(enumerate(each, 1))
     return Noise(
         sigma=math.hypot(*(noise.sigma for noise in each)) / math.sqrt(len(each)),
         impulse_density=fmean(noise.impulse_density for noise in each),
-        summary=" ".join(f"Channel {n}: {noise.summary}" for n, noise in enumerate(each, 1)),
+        summary=" ".join(f"Channel {n}: {noise.summary}" for n, noise in numbered),
         bad_pixels=sum(noise.bad_pixels for noise in each),
+        reasons=tuple(f"Channel {n}: {why}" for n, noise in numbered for why in noise.reasons),
+        channels=tuple(noise.channels[0] for noise in each),
     )
 
 
@@ -33,5 +38,11 @@ def _diagnose_channel(channel: Channel) -> Noise:
         found.append(impulses.description)
     if sigma:
         found.append(f"{grain.description} (σ ≈ {float(f'{sigma:.3g}'):g})")
-    words = ", and ".join(found) or "already clean: no impulses, and no grain worth removing"
-    return Noise(sigma, impulses.density, f"{words[0].upper()}{words[1:]}.", bad)
+    return Noise(
+        sigma,
+        impulses.density,
+        words.summary(found, impulses, grain),
+        bad,
+        (words.of_impulses(impulses), *grain.reasons),
+        (ChannelNoise.of(impulses, grain, channel.scale, channel.pixels.shape[-1]),),
+    )

@@ -41,6 +41,8 @@ def planner(
     repairs = entry.family == "ours" and entry.removes != "grain"
 
     def shared(channel: Channel) -> Treatment:
+        if sigma is not None and channel.stated.noise is not None:
+            raise InputError("State either sigma or the noise, not both.")
         levels = None if sigma is None else min(sigma / channel.scale.unit, MAX_SIGMA)
         with serial_blas():
             steps = list(entry.plan(Request(channel, levels, strength, effort, options)))

@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from denoise_lib.diagnosis.gauge_file import read_gauge, shipped_gauge, write_gauge
 from denoise_lib.files.experts import read_experts, write_experts
-from denoise_lib.files.gauge import read_gauge, write_gauge
 from denoise_lib.files.models.base import Provenance, shipped
 from denoise_lib.files.models.networks import Network, read_network, write_network
 from denoise_lib.files.priors import read_prior, shipped_prior, write_prior
 from denoise_lib.files.trees import read_tree, write_tree
 from denoise_lib.files.tunings import read_tuning
 from denoise_lib.gaussian.coupled.model import Experts, shapes
-from denoise_lib.noise.gauge import FEATURES, OUTPUTS, Gauge
 
 MADE = Provenance(data="none", seed=0, budget="none")
 FOE = b"2 2\n0 1 0 1\n0 0 1 1\n0.5 1.5\n0.1 -0.1 0.1 -0.1\n0.2 0.2 -0.2 -0.2\n"
@@ -77,12 +76,12 @@ MODELS = {
             path, Experts(**{name: ones(*shape) for name, shape in shapes(1, 8, 8).items()}), MADE
         ),
         read_experts,
-        lambda found: check_weights(*vars(found[0]).values()),
+        lambda found: check_weights(*found[0].weights.values()),
     ),
     "gauge": (
-        lambda path: write_gauge(path, Gauge(ones(FEATURES + 1, 2), ones(3, OUTPUTS)), MADE),
+        lambda path: write_gauge(path, shipped_gauge(), MADE),
         read_gauge,
-        lambda found: check_weights(found[0].inner, found[0].outer),
+        lambda found: check_weights(*found[0].values()),
     ),
     "network": (
         lambda path: write_network(

@@ -6,18 +6,23 @@ import pytest
 from scipy import ndimage, special
 
 from denoise_lib.core.errors import FileError
+from denoise_lib.diagnosis.gauge_file import SHIPPED_GAUGE, read_gauge
 from denoise_lib.files.experts import SHIPPED_EXPERTS, read_experts, shipped_experts, write_experts
-from denoise_lib.files.gauge import SHIPPED_GAUGE, read_gauge
 from denoise_lib.files.models.base import Provenance
 from denoise_lib.files.samples import sample
 from denoise_lib.gaussian.coupled.guides import GUIDES
 from denoise_lib.gaussian.coupled.model import PLACES, Experts, conditions, shapes
+from denoise_lib.gaussian.coupled.removal import remove_grain
 from denoise_lib.gaussian.coupled.risk import member_weights
-from denoise_lib.gaussian.coupled.stages import denoise, unroll
-from denoise_lib.gaussian.coupled.workings import CHANCE, leftover_structure, trace
-from denoise_lib.noise.curves import Even
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
+from denoise_lib.gaussian.coupled.stages import unroll
+from denoise_lib.gaussian.coupled.workings import CHANCE, leftover_structure
 from denoise_lib.noise.grain_model import white_model
 from denoise_lib.noise.spectrum import OPPONENT
+
+
+def white(channels, sigma=1.0):
+    return white_model(sigma, tuple(range(channels)), channels)
 
 
 def random_model(channels, rng):
@@ -42,7 +47,7 @@ def plain_stages(model, noisy, told, trust):
     """The module's five equations, in float64 and with nothing fused."""
     channels, experts = len(noisy), model.filters.shape[1]
     rotation = OPPONENT if channels == 3 else np.eye(1)
-    u = noisy.astype(float)
+    u = noisy = np.tensordot(rotation, noisy.astype(float), 1)
     context = np.zeros((model.mixing.shape[1], noisy.shape[1] // 2, noisy.shape[2] // 2))
     for n, (scale, offset, guide) in enumerate(PLACES):
         residual = np.tensordot(rotation, trust * np.tensordot(rotation.T, noisy - u, 1), 1)
@@ -61,7 +66,8 @@ def plain_stages(model, noisy, told, trust):
                 (scale * block_mean(planes, scale)).reshape(channels, -1)[:, patches],
             )
             for bank, planes in terms
-        ).clip(-64, 64)
+        )
+        r = (r + model.offsets[n][:, None, None]).clip(-64, 64)
         e = np.log(0.05 + pool(r**2, model.energy_taps[n])) / 2
         bias, c = (model.biases[n] @ told)[:, None, None], block_mean(context, scale)
         mixed = np.tensordot(model.mixing[n], np.concatenate([c, e]), 1) + bias[experts:]
@@ -84,8 +90,11 @@ def test_the_kernels_follow_the_equations(channels, height, width):
     noisy = rng.normal(5, 2, (channels, height, width)).astype("f4")
     noisy[0, 3, 3] = 900
     trust = rng.random(noisy.shape, "f4")
-    told = conditions(rng.uniform(0.2, 2, (channels, 5)), True, 0.1)
-    both = unroll(model, noisy, told, trust), plain_stages(model, noisy, told, trust)
+    told = rng.normal(size=model.biases.shape[2]).astype("f4")
+    both = (
+        unroll(model, noisy, Stabiliser(white(channels)), told, trust),
+        plain_stages(model, noisy, told, trust),
+    )
     for fast, plain in zip(*both, strict=True):
         np.testing.assert_allclose(fast.estimate, plain, atol=0.02)
 
@@ -102,11 +111,14 @@ def test_a_guide_averages_the_noisy_picture_with_the_pilots_weights():
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-def test_any_size_and_any_offset(channels):
-    rng, told = np.random.default_rng(0), conditions(np.ones((channels, 5)))
+@pytest.mark.parametrize("purpose", ["white", "detector"])
+def test_any_size_and_any_offset(channels, purpose):
+    rng, model = np.random.default_rng(0), shipped_experts(channels, purpose)
     for height, width in product((1, 9), (1, 13)):
         noisy = rng.standard_normal((channels, height, width), "f4")
-        low, high = (denoise(shipped_experts(channels), noisy + d, told, "best") for d in (0, 500))
+        low, high = (
+            remove_grain(noisy + d, [white(channels)], lambda _: model, "best") for d in (0, 500)
+        )
         assert low.shape == noisy.shape
         np.testing.assert_allclose(high - 500, low, atol=0.01)
 
@@ -116,12 +128,15 @@ def test_trust_in_a_member_is_the_slope_of_the_estimate(monkeypatch):
     rng = np.random.default_rng(0)
     model = random_model(1, rng)
     model = replace(model, coupling=0 * model.coupling)
-    noisy, grain = rng.standard_normal((1, 16, 16), "f4"), white_model(Even(1.0), (0,), 1)
-    trust = trace(noisy, grain, model, "normal")[4].opinion.trust[8, 8]
+    noisy, grain = rng.standard_normal((1, 16, 16), "f4"), white(1)
+    remove_grain(noisy, [grain], lambda _: model, record=(record := []))
+    trust = record[0].stages[4].opinion.trust[8, 8]
 
     def fifth_estimate(member):
         monkeypatch.setattr(type(GUIDES[0]), "estimate", lambda *_: member)
-        return next(islice(unroll(model, noisy, conditions(grain.spectrum)), 4, None)).estimate
+        return next(
+            islice(unroll(model, noisy, Stabiliser(grain), conditions(grain)), 4, None)
+        ).estimate
 
     slopes = []
     for row, column in product((8, 9), repeat=2):
@@ -134,7 +149,7 @@ def test_trust_in_a_member_is_the_slope_of_the_estimate(monkeypatch):
 def test_structure_is_found_in_what_a_blur_removes_and_not_in_noise():
     clean = sample("camera").astype("f4")[None]
     noisy = clean + 10 * np.random.default_rng(0).standard_normal(clean.shape, "f4")
-    grain = white_model(Even(10.0), (0,), 1)
+    grain = white(1, 10.0)
     assert leftover_structure(noisy, clean, grain).mean() == pytest.approx(CHANCE, abs=0.008)
     assert leftover_structure(noisy, ndimage.gaussian_filter(noisy, 2), grain).mean() > 0.2
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -7,7 +9,8 @@ import denoise_lib as dl
 from denoise_lib.bench.graphics import graphics
 from denoise_lib.bench.spots import spot_frame
 from denoise_lib.core.errors import InputError
-from denoise_lib.files.experts import SHIPPED_EXPERTS
+from denoise_lib.files.experts import shipped_experts, write_experts
+from denoise_lib.files.models.base import Provenance
 from denoise_lib.pipeline.job import Job
 
 
@@ -117,10 +120,12 @@ def test_a_useless_member_is_ignored_and_a_useful_one_helps():
     assert psnr(clean, helped) > psnr(clean, alone) + 6
 
 
-def test_a_model_of_ones_own_and_wrong_settings():
-    noisy = noisy_copy(dl.sample("camera", 48), 20)
-    own = dl.denoise(noisy, "gaussian", model=SHIPPED_EXPERTS[1])
-    np.testing.assert_array_equal(own, dl.denoise(noisy, "gaussian"))
+def test_a_model_of_ones_own_and_wrong_settings(tmp_path):
+    noisy, shipped = noisy_copy(dl.sample("camera", 48), 20), shipped_experts(1)
+    idle = replace(shipped, output_filters=0 * shipped.output_filters)  # it takes nothing out
+    write_experts(path := tmp_path / "idle", idle, Provenance(data="none", seed=0, budget="none"))
+    np.testing.assert_allclose(dl.denoise(noisy, "gaussian", model=path), noisy, atol=1e-3)
+    assert np.std(dl.denoise(noisy, "gaussian") - noisy) > 15
     for settings, words in (({"model": 3}, "train experts"), ({"members": [(abs, 5)]}, "no σ")):
         with pytest.raises(InputError, match=words):
             dl.denoise(noisy, "gaussian", **settings)

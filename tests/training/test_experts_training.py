@@ -1,4 +1,6 @@
-from itertools import islice
+"""Training computes what denoising does, on examples that are what they say."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,70 +8,119 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from denoise_lib.cli.app import app
+from denoise_lib.diagnosis.gauge_file import read_gauge, shipped_gauge
+from denoise_lib.diagnosis.network import read_blocks
 from denoise_lib.files.experts import SHIPPED_EXPERTS, read_experts, shipped_experts
 from denoise_lib.files.samples import sample
-from denoise_lib.gaussian.coupled.model import EXITS, conditions
+from denoise_lib.gaussian.coupled.model import EXITS
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.gaussian.coupled.stages import unroll
-from denoise_lib.training.experts import examples
-from denoise_lib.training.experts.scenes import Scenes
+from denoise_lib.noise.spectrum import from_opponent
+from denoise_lib.training.experts.examples import example
+from denoise_lib.training.gauge.cases import Case, case
+from denoise_lib.training.simulation.photographs import Photographs
+from denoise_lib.training.simulation.studio import SIMULATED, Studio
+
+STUDIO = Studio(Photographs([sample("coffee")]))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("kind", [examples.white, examples.photons, examples.camera])
-def test_examples_are_in_units_of_their_noise(kind, channels):
-    rng, scenes = np.random.default_rng(0), Scenes([sample("coffee")], channels)
-    sizes = []
-    for _ in range(30):
-        made = examples.example(kind(scenes.draw(48, rng), rng), rng)
-        sizes.append(np.std(made.noisy - made.clean))
-    assert np.median(sizes) == pytest.approx(0.6 if kind is examples.camera else 1, abs=0.25)
+@pytest.mark.parametrize("kind", [*list(SIMULATED)[1:], "enlarged"])
+def test_an_exposure_has_the_noise_that_its_truth_states(kind, channels):
+    rng, sizes, drifts = np.random.default_rng(0), [], []
+    for _ in range(12):
+        made = STUDIO.expose({kind: 1}, 64, channels, rng)
+        sizes.append(np.std(made.noisy - made.clean) / made.grain.sigma)
+        drifts.append(np.mean(made.noisy - made.clean) / made.grain.sigma)
+    assert np.median(sizes) == pytest.approx(1, abs=0.08) and abs(np.median(drifts)) < 0.1
 
 
-def network_and_input(monkeypatch=None):
-    torch = pytest.importorskip("torch")
-    from denoise_lib.training.experts import network
-
-    if monkeypatch:  # no gradient flows through the members, so hold them still
-        monkeypatch.setattr(network, "_consult", lambda _, estimate, __: 0 * estimate)
-    rng = np.random.default_rng(0)
-    noisy = sample("coffee", 24).transpose(2, 0, 1) / 20 + rng.standard_normal((3, 24, 24))
-    given = noisy.astype("f4"), rng.random(noisy.shape, "f4"), conditions(np.ones((3, 5)))
-    tensors = [torch.from_numpy(array[..., None].copy()) for array in given]
-    return network.Network(shipped_experts(3)), given, tensors
-
-
-def test_training_and_denoising_compute_the_same():
-    network, (noisy, trust, told), tensors = network_and_input()
-    stages = list(islice(unroll(shipped_experts(3), noisy, told, trust), EXITS["best"]))
-    for estimate, count in zip(network(*tensors), EXITS.values(), strict=True):
-        np.testing.assert_allclose(estimate.detach()[..., 0], stages[count - 1].estimate, atol=0.01)
-
-
-def test_the_written_out_gradient_matches_finite_differences(monkeypatch):
-    network, _, tensors = network_and_input(monkeypatch)
-
-    def loss():
-        return (network(*tensors)[-1] - tensors[0]).double().square().mean()
-
-    loss().backward()
-    for name, parameter in network.parameters.items():
-        step = parameter.grad / parameter.grad.norm() * 2e-3
-        parameter.data += step
-        above = loss().item()
-        parameter.data -= 2 * step
-        below = loss().item()
-        parameter.data += step
-        expected = (step * parameter.grad).sum().item()
-        assert (above - below) / 2 == pytest.approx(expected, rel=0.05), name
-
-
-def test_the_command_goes_on_from_the_shipped_model(tmp_path):
+def batch_of_one(channels, kind):
     pytest.importorskip("torch")
-    Image.fromarray(sample("coffee", 128)).save(tmp_path / "cup.png")
-    output = tmp_path / "more.safetensors"
-    words = ["--images", tmp_path, "--start", "shipped", "--minutes", 0.01, "-o", output]
-    result = CliRunner().invoke(app, ["train", "experts", *map(str, words)])
+    from denoise_lib.training.experts.loop import stacked
+
+    rng = np.random.default_rng(1)
+    made = STUDIO.expose({kind: 1}, 24, channels, rng)
+    drawn = example(made, made.grain, rng)._replace(trust=rng.random(made.noisy.shape, "f4"))
+    return drawn, Stabiliser(made.grain), stacked([drawn])
+
+
+@pytest.mark.parametrize(
+    ("channels", "purpose", "kind"),
+    [(1, "white", "white"), (1, "detector", "counted"), (3, "detector", "phone")],
+)
+def test_plain_torch_and_the_kernels_compute_the_same(channels, purpose, kind):
+    drawn, scale, batch = batch_of_one(channels, kind)
+    from denoise_lib.training.experts.network import Network
+
+    model = shipped_experts(channels, purpose)
+    stages = list(unroll(model, drawn.noisy + scale.origin, scale, drawn.told, drawn.trust))
+    for (levels, _), count in zip(Network(model)(batch), EXITS.values(), strict=False):
+        expected = scale.restore(from_opponent(stages[count - 1].estimate)) - scale.origin
+        np.testing.assert_allclose(levels.detach()[..., 0], expected, atol=0.02 * scale.grain.sigma)
+
+
+def test_the_written_out_gradient_is_that_of_plain_torch():
+    *_, batch = batch_of_one(3, "phone")
+    from denoise_lib.training.experts.fused_stage import FusedStage
+    from denoise_lib.training.experts.network import Network
+
+    model = shipped_experts(3, "detector")
+    plain, fused = Network(model), Network(model, FusedStage.apply)
+    for network in (plain, fused):
+        (network(batch)[-1][0] - batch["clean"]).square().mean().backward()
+    for name, parameter in plain.parameters.items():
+        if parameter.numel():
+            gap = (fused.parameters[name].grad - parameter.grad).norm()
+            assert gap < 0.02 * parameter.grad.norm(), name
+
+
+def test_the_gauge_reads_the_same_in_torch_and_its_loss_prefers_the_truth():
+    torch = pytest.importorskip("torch")
+    from denoise_lib.training.gauge.fit import block_loss
+
+    rng = np.random.default_rng(0)
+    made = [STUDIO.expose({"white": 1}, 96, 1, rng) for _ in range(4)]
+    right, wrong = (
+        Case(
+            *map(
+                np.stack,
+                zip(*(case(replace(m, grain=m.grain.times(k))) for m in made), strict=True),
+            )
+        )
+        for k in (1, 1.5)
+    )
+    table, gauge = right.table.astype("f4"), shipped_gauge()
+    reading = read_blocks(
+        {n: torch.tensor(w) for n, w in gauge.items()}, torch.tensor(table), torch
+    )
+    np.testing.assert_allclose(reading.curve, read_blocks(gauge, table).curve, atol=1e-3)
+    assert block_loss(reading, right) < block_loss(reading, wrong) - 1
+
+
+def train(folder, *words):
+    pytest.importorskip("torch")
+    Image.fromarray(sample("coffee", 128)).save(folder / "cup.png")
+    words = (*words, "--images", folder, "--shots", "none", "-o", folder / "made.safetensors")
+    result = CliRunner().invoke(app, ["train", *map(str, words)])
     assert result.exit_code == 0, result.output
-    (model, record), (old, old_record) = read_experts(output), read_experts(SHIPPED_EXPERTS[1])
+    return folder / "made.safetensors"
+
+
+@pytest.mark.parametrize("purpose", ["white", "detector"])
+def test_the_command_goes_on_from_the_shipped_model(tmp_path, purpose):
+    output = train(tmp_path, "experts", f"--{purpose}", "--start", "shipped", "--minutes", 0.01)
+    (model, record), (old, past) = read_experts(output), read_experts(SHIPPED_EXPERTS[1, purpose])
     assert 0 < np.abs(model.filters - old.filters).max() < 0.05
-    assert record.budget.endswith(old_record.budget) and "1 pictures" in record.data
+    assert record.budget.endswith(past.budget) and "1 pictures" in record.data
+
+
+def test_a_gauge_learns_from_a_few_cases(tmp_path):
+    gauge, _ = read_gauge(train(tmp_path, "gauge", "--cases", 200))
+    rng = np.random.default_rng(9)
+    tables = [case(STUDIO.expose({kind: 1}, 96, 1, rng)) for kind in ("counted", "clean") * 10]
+    noisy, clean = (
+        [read_blocks(gauge, each.table.astype("f4")).odds[0] for each in tables[n::2] if each]
+        for n in (0, 1)
+    )
+    assert np.median(noisy) > np.median(clean) + 1

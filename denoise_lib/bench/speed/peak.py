@@ -11,15 +11,15 @@ from denoise_lib.bench.speed.timing import best_seconds, mirrored
 from denoise_lib.core.arrays import Planes, to_planes
 from denoise_lib.core.lanes import Symbol, along_row, blank
 from denoise_lib.files.experts import shipped_experts
-from denoise_lib.gaussian.coupled.model import EXITS, PLACES, Experts, conditions
+from denoise_lib.gaussian.coupled.model import EXITS, PLACES, Experts
 from denoise_lib.gaussian.coupled.register_tile import ROWS
-from denoise_lib.gaussian.coupled.stages import denoise
+from denoise_lib.gaussian.coupled.removal import remove_grain
 from denoise_lib.gaussian.nlm import Neighbourhood, non_local_means
 from denoise_lib.impulse.repair.inference import FITTING_WINDOW
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import infer
 from denoise_lib.impulse.repair.prediction import PAIRS, moments
-from denoise_lib.noise.spectrum import BANDS
+from denoise_lib.noise.grain_model import white_model
 
 CHAIN, WIDTH, LAPS = 64, 256, 20_000
 
@@ -33,8 +33,13 @@ def peak_shares(scale: float = 1.0) -> pd.DataFrame:
     work: dict[str, tuple[Callable[[], object], float]] = {}
     work["Peak: multiply-adds in registers"] = idle, 2 * ROWS * CHAIN * WIDTH * laps
     for name, planes in (("grey", grey), ("colour", colour)):
-        model, told = shipped_experts(len(planes)), conditions(np.ones((len(planes), BANDS)))
-        stages = partial(denoise, model, planes / np.float32(25), told, "fast")
+        model, grain = (
+            shipped_experts(len(planes)),
+            white_model(25, (0, 1, 2)[: len(planes)], len(planes)),
+        )
+        stages = partial(
+            remove_grain, planes, [grain], lambda g: shipped_experts(len(g.gains)), "fast"
+        )
         work[f"The experts' stages, {name}"] = stages, pixels * _experts_operations(model)
     around = Neighbourhood(patch=7, window=21)
     pairs, each = around.window**2 // 2, 2 * (2 * around.patch + 3)

@@ -24,19 +24,20 @@ def run_stage(
     context: Weights,
     matrices: tuple[Weights, Weights, Weights, Weights],
     taps: tuple[Weights, Weights],
-    probe: Weights,
+    probes: Weights,
 ) -> tuple[Weights, Weights]:
-    """Σ Oᵀ(w·r) over the padded area, and ``probe`` · w at each site (if it is not empty).
+    """Σ Oᵀ(w·r) over the padded area, and each of the ``probes`` · w at each site.
 
     ``padded`` has the estimate's channels first. ``context`` is (rows, features, columns) at the
-    finest scale, and is updated in place. The matrices act on columns [c, e, 1] and [e, 1, c′].
+    finest scale, and is updated in place. The matrices act on columns [patches, 1], [c, e, 1]
+    and [e, 1, c′].
     """
     inward, mixing, coupling, outward = matrices
     experts, features, channels = len(inward), len(mixing), len(outward) // SIDE**2
     height, width = padded.shape[1] // 2 - 2, padded.shape[2] // 2 - 2
     span = -(-width // COLUMNS) * COLUMNS
     phases = np.zeros((SIDE, len(padded), 2, span + 2), np.float32)
-    patches = np.empty((inward.shape[1], span), np.float32)
+    patches = np.ones((inward.shape[1], span), np.float32)
     responses = np.empty((3, experts, span), np.float32)
     squares = np.zeros((3, experts, span + 2), np.float32)
     active = np.zeros((3, features, span + 2), np.float32)
@@ -44,7 +45,7 @@ def run_stage(
     mixed, odds = np.empty((features, span), np.float32), np.empty((experts, span), np.float32)
     sums = np.zeros((SIDE, channels, 2, span + 2), np.float32)
     removed = np.empty((channels, padded.shape[1], padded.shape[2]), np.float32)
-    probed = np.zeros((height, span if len(probe) else 0), np.float32)
+    probed = np.zeros((len(probes), height, span), np.float32)
     for y in range(4):
         _split(padded, y, phases[y])
     for row in range(height + 2):
@@ -68,15 +69,16 @@ def run_stage(
             _pool(active, at, taps[1], now[-features:])
             _write_context(now[-features:], now[:features], at, width, context)
             _multiply(coupling, now[features:], odds)
-            for k in range(len(probe)):
-                for i in range(span):
-                    probed[at, i] += probe[k] * sigmoid(odds[k, i])
+            for n in range(len(probes)):
+                for k in range(experts):
+                    for i in range(span):
+                        probed[n, at, i] += probes[n, k] * sigmoid(odds[k, i])
             _gate(responses[at % 3].ravel(), odds.ravel())
             _multiply(outward, odds, patches[: len(outward)])
             _scatter(patches, 2 * at, width, sums)
             for y in range(2 * at, 2 * at + (2 if at < height - 1 else SIDE)):
                 _merge(sums[y % SIDE], y, removed)
-    return removed, probed[:, :width].copy()
+    return removed, probed
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.noise.spectrum import BANDS, Spectrum
 
 SIDE = 6
@@ -33,9 +34,13 @@ PLACES = (
     *(Place(1, 3, guide=1), Place(2), Place(4, 3), Place(1), Place(2, 3), Place(1, 3)),
     *(Place(1), Place(1, 3)),
 )
+"""The stages of the experts for white noise on photographs."""
 
 EXITS = {"fast": 4, "normal": 8, "best": len(PLACES)}
-"""How many stages each effort runs. Training scores the estimate at each of these."""
+"""How many stages each effort runs, if the model has so many. Training scores each exit."""
+
+HINTS = 3
+"""How many maps of the local noise each channel gives to the first context."""
 
 
 @dataclass(frozen=True)
@@ -65,27 +70,45 @@ class Experts:
     """(S, K + C, conditions): from ``conditions`` to the biases of the gains and the context."""
     data_weights: Weights
     """λ, (S,): the pull back towards the noisy picture."""
+    offsets: Weights
+    """(S, K): added to the responses, so that a bright spot and a dark one can differ."""
+    hint_weights: Weights
+    """(C, channels × hints): from the maps of the local noise to the first context."""
+    places: tuple[Place, ...] = PLACES
 
     @property
     def channels(self) -> int:
         """1 for grey, 3 for colour."""
         return self.filters.shape[2] // SIDE**2
 
+    @property
+    def weights(self) -> dict[str, Weights]:
+        """The arrays, by name."""
+        return {name: value for name, value in vars(self).items() if name != "places"}
 
-def shapes(channels: int, experts: int, context: int) -> dict[str, tuple[int, ...]]:
-    """The shape of each field of ``Experts``."""
-    stages, bank = len(PLACES), (experts, channels * SIDE**2)
+    def depth(self, effort: str) -> int:
+        """How many stages run at this effort."""
+        return min(EXITS[effort], len(self.places))
+
+
+def shapes(
+    channels: int, experts: int, context: int, places: tuple[Place, ...] = PLACES
+) -> dict[str, tuple[int, ...]]:
+    """The shape of each array of ``Experts``."""
+    stages, bank = len(places), (experts, channels * SIDE**2)
     return {
         "filters": (stages, *bank),
         "residual_filters": (stages, *bank),
-        "guide_filters": (sum(place.guide is not None for place in PLACES), *bank),
+        "guide_filters": (sum(place.guide is not None for place in places), *bank),
         "output_filters": (stages, *bank),
         "energy_taps": (stages, experts, 9),
         "mixing": (stages, context, context + experts),
         "context_taps": (stages, context, 9),
         "coupling": (stages, experts, experts + context),
-        "biases": (stages, experts + context, 3 + channels * BANDS),
+        "biases": (stages, experts + context, 3 + channels * BANDS + BANDS + 2),
         "data_weights": (stages,),
+        "offsets": (stages, experts),
+        "hint_weights": (context, channels * HINTS),
     }
 
 
@@ -94,11 +117,17 @@ def noise_unit(spectrum: Spectrum) -> float:
     return float(np.sqrt(spectrum.mean()))
 
 
-def conditions(spectrum: Spectrum, shot: bool = False, distrusted: float = 0.0) -> Weights:
-    """What the experts are told of the noise; for white noise it is (1, 0, 0, …).
+def conditions(grain: GrainModel, distrusted: float = 0.0) -> Weights:
+    """What the experts are told of the noise; for white Gaussian noise it is (1, 0, 0, …).
 
     Energies are logarithms, so a bias linear in the log spectrum gives each expert its own
-    noise level. ``shot`` marks stabilised photon counts; ``distrusted`` is the share of impulses.
+    noise level. ``distrusted`` is the share of impulses and gaps.
     """
-    shape = 0.5 * np.log(0.99 * spectrum / spectrum.mean() + 0.01)
-    return np.array([1, shot, 4 * distrusted, *shape.ravel()], np.float32)
+    shape = 0.5 * np.log(0.99 * grain.spectrum / grain.spectrum.mean() + 0.01)
+    floor = grain.curve.floored().variances[0] - grain.curve.variances[0]
+    sparseness = 0.5 * np.log1p(floor / grain.sigma**2)  # over 0 below about one photon
+    shot = grain.is_white and not grain.curve.is_even
+    return np.array(
+        [1, shot, 4 * distrusted, *shape.ravel(), *grain.tilt / 2, grain.developed, sparseness],
+        np.float32,
+    )

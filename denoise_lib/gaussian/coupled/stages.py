@@ -1,33 +1,28 @@
 """Coupled experts: a Fields of Experts, unrolled into stages and guided by non-local members.
 
-With u the estimate, y the noisy picture and D a member's estimate, each stage computes
+With u the estimate, y − u what it leaves of the noisy picture and D a member's estimate, each
+stage computes
 
-    r = J∗u + G∗(y − u) + Gₘ∗(D − u)       the experts' responses
+    r = J∗u + G∗(y − u) + Gₘ∗(D − u) + r₀  the experts' responses
     e = ½ log(0.05 + pool(r²))             their local energies
     c ← c + pool(max(A·[c, e] + a, 0))     context, which is carried from stage to stage
     w = sigmoid(W·[e, c] + b)              the share of each response that is noise
     u ← u − Oᵀ(w·r) + λ(y − u)
 
-in opponent colours, on planes divided by the deviation of their noise.
+in opponent colours, on the scale of ``Stabiliser``, where the noise is even.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.gaussian.coupled.guides import GUIDES
 from denoise_lib.gaussian.coupled.kernel import run_stage
-from denoise_lib.gaussian.coupled.model import ALIGNMENT, EXITS, PLACES, Experts, Weights
+from denoise_lib.gaussian.coupled.model import Experts, Weights
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.noise.spectrum import from_opponent, to_opponent
-
-HALO = {"fast": 24, "normal": 32, "best": 48}
-"""Beyond this many pixels an input changes the result by far less than a grey level."""
-
-VIEWS = {"fast": 1, "normal": 1, "best": 2}
-"""How many turned and shifted views of the picture are cleaned and averaged."""
 
 
 @dataclass(frozen=True)
@@ -39,51 +34,39 @@ class StageResult:
     member: Planes | None
     """The estimate of the member that this stage consulted."""
     probed: Weights
-    """With ``probes``: the sum of probe × gain over the experts, at each of the stage's sites."""
-
-
-def denoise(
-    model: Experts, noisy: Planes, told: Weights, effort: str, trust: Planes | None = None
-) -> Planes:
-    """Clean RGB or grey planes of any size, given in units of their noise.
-
-    Args:
-        told: The kind of noise, from ``conditions``.
-        trust: How far each sample is believed, from 0 to 1. A distrusted sample should hold
-            a rough guess, which is only where the estimate starts.
-    """
-    height, width = noisy.shape[1:]
-    total = np.zeros_like(noisy)
-    for view in range(VIEWS[effort]):
-        shift = 2 * view  # moves the coarse grids; the turn moves the fine one
-        planes = _turned(aligned(to_opponent(noisy), shift), view)
-        believed = None if trust is None else _turned(aligned(trust, shift), view)
-        last = next(islice(unroll(model, planes, told, believed), EXITS[effort] - 1, None))
-        total += _turned(last.estimate, -view)[:, shift : shift + height, shift : shift + width]
-    return from_opponent(total / np.float32(VIEWS[effort]))
-
-
-def aligned(planes: Planes, shift: int = 0) -> Planes:
-    """``planes`` moved down and right by ``shift``, and mirrored out to whole coarse sites."""
-    margins = [(shift, -(length + shift) % ALIGNMENT) for length in planes.shape[1:]]
-    return np.pad(planes, [(0, 0), *margins], mode="symmetric")
+    """With ``probes``, (probes, rows, columns): Σ probe × gain over the experts, at each site."""
 
 
 def unroll(
     model: Experts,
     noisy: Planes,
+    scale_of: Stabiliser,
     told: Weights,
     trust: Planes | None = None,
     probes: Weights | None = None,
 ) -> Iterator[StageResult]:
-    """Run the stages one by one, on ``aligned`` opponent planes."""
+    """Run the stages one by one, on RGB or grey levels whose sides are multiples of 8.
+
+    Args:
+        told: The kind of noise, from ``conditions``.
+        trust: How far each sample is believed, from 0 to 1. A distrusted sample should hold
+            a rough guess, which is only where the estimate starts.
+        probes: (stages, probes, experts), to record the gains.
+    """
     experts, features = model.filters.shape[1], model.mixing.shape[1]
-    context = np.zeros((noisy.shape[1] // 2, features, noisy.shape[2] // 2), np.float32)
-    estimate = noisy
-    for stage, (scale, offset, guide) in enumerate(PLACES):
-        residual = noisy - estimate
-        if trust is not None:
-            residual = to_opponent(trust * from_opponent(residual))
+    if model.hint_weights.any():
+        context = model.hint_weights @ scale_of.hints(noisy).swapaxes(0, 1)
+    else:
+        context = np.zeros((noisy.shape[1] // 2, features, noisy.shape[2] // 2), np.float32)
+    start = estimate = to_opponent(scale_of.stabilise(noisy))
+    for stage, (scale, offset, guide) in enumerate(model.places):
+        if scale_of.is_linear or not stage:
+            residual = start - estimate
+            if trust is not None:
+                residual = to_opponent(trust * from_opponent(residual))
+        else:
+            residual = scale_of.residual(noisy, from_opponent(estimate))
+            residual = to_opponent(residual if trust is None else trust * residual)
         seen, member = [estimate, residual], None
         banks = [model.filters[stage], model.residual_filters[stage]]
         if guide is not None:
@@ -92,23 +75,19 @@ def unroll(
             banks.append(model.guide_filters[guide])
         bias = model.biases[stage] @ told
         matrices = (
-            np.hstack(banks),
+            np.hstack([*banks, model.offsets[stage][:, None]]),
             np.column_stack([model.mixing[stage], bias[experts:]]),
             np.insert(model.coupling[stage], experts, bias[:experts], axis=1),
             np.ascontiguousarray(model.output_filters[stage].T),
         )
         taps = (model.energy_taps[stage], model.context_taps[stage])
-        probe = np.empty(0, np.float32) if probes is None else probes[stage]
+        probe = np.empty((0, 0), np.float32) if probes is None else probes[stage]
         padded = _mirror([_reduce(planes, scale) for planes in seen], offset)
         removed, probed = run_stage(padded, context, matrices, taps, probe)
         residual *= model.data_weights[stage]
         residual -= _enlarge(_fold(removed, offset), scale)
         estimate = estimate + residual
-        yield StageResult(estimate, member, probed)
-
-
-def _turned(planes: Planes, quarters: int) -> Planes:
-    return np.ascontiguousarray(np.rot90(planes, quarters, axes=(1, 2)))
+        yield StageResult(estimate, member, probed[..., : noisy.shape[2] // 2 // scale])
 
 
 def _mirror(parts: list[Planes], offset: int) -> Planes:

@@ -1,7 +1,6 @@
 """What the experts did to one picture, for drawing."""
 
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +8,9 @@ from scipy import special
 
 from denoise_lib.core.arrays import Mask, Planes
 from denoise_lib.gaussian.coupled.guides import GUIDES
-from denoise_lib.gaussian.coupled.model import EXITS, PLACES, Experts, Weights
-from denoise_lib.gaussian.coupled.removal import prepare
-from denoise_lib.gaussian.coupled.stages import aligned, unroll
+from denoise_lib.gaussian.coupled.model import Experts, Weights
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
+from denoise_lib.gaussian.coupled.stages import StageResult
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.noise.spectrum import (
     BAND_SIZES,
@@ -47,41 +46,49 @@ class StageWork:
     opinion: Opinion | None
 
 
-def trace(
-    planes: Planes, grain: GrainModel, model: Experts, effort: str, strength: float = 1.0
-) -> list[StageWork]:
-    """Every stage of ``remove_grain``, for a single view of planes from ``grain.select``."""
-    noisy, unit, told = prepare(planes, grain, strength)
-    height, width = noisy.shape[1:]
-    start = aligned(to_opponent(noisy))
+@dataclass(frozen=True)
+class Trace:
+    """One run of the experts. The last stage's estimate is the result that the run returned."""
 
-    def in_levels(estimate: Planes) -> Planes:
-        return grain.restore(from_opponent(estimate[:, :height, :width]) * unit)
-
-    def per_pixel(sites: Weights, scale: int) -> Weights:
-        return sites.repeat(2 * scale, axis=0).repeat(2 * scale, axis=1)[:height, :width]
-
-    means = np.full(model.filters.shape[:2], 1 / model.filters.shape[1], np.float32)
-    runs = (unroll(model, start, told, probes=p) for p in (means, _trust_probes(model)))
-    stages = []
-    for place, gains, trusts in islice(zip(PLACES, *runs, strict=True), EXITS[effort]):
-        opinion = None
-        if place.guide is not None and trusts.member is not None:
-            trust = per_pixel(trusts.probed, place.scale)
-            opinion = Opinion(GUIDES[place.guide].title, in_levels(trusts.member), trust)
-        gain = per_pixel(gains.probed, place.scale)
-        stages.append(StageWork(place.scale, in_levels(gains.estimate), gain, opinion))
-    return stages
+    grain: GrainModel
+    experts: Experts
+    before: Planes
+    stages: list[StageWork]
 
 
-def _trust_probes(model: Experts) -> Weights:
-    """With the gains held, ∂u/∂D is −Oᵀ diag(w) Gₘ; its trace is shared by a site's samples."""
-    probes = np.zeros(model.filters.shape[:2], np.float32)
-    for stage, place in enumerate(PLACES):
-        if place.guide is not None:
-            overlaps = (model.output_filters[stage] * model.guide_filters[place.guide]).sum(axis=1)
-            probes[stage] = -overlaps / (4 * model.channels)
-    return probes
+class Recorder:
+    """Watches the stages of a run on ``before``."""
+
+    def __init__(self, model: Experts, scale: Stabiliser, before: Planes) -> None:
+        self.model, self.scale, self.before = model, scale, before
+        self.stages: list[StageWork] = []
+        count, experts = model.filters.shape[:2]
+        self.probes = np.zeros((count, 2, experts), np.float32)
+        """For the mean gain, and for the trust in a member."""
+        self.probes[:, 0] = 1 / experts
+        for stage, place in enumerate(model.places):
+            if place.guide is not None:
+                # With the gains held, ∂u/∂D is −Oᵀ diag(w) Gₘ; a site's samples share its trace.
+                overlaps = model.output_filters[stage] * model.guide_filters[place.guide]
+                self.probes[stage, 1] = -overlaps.sum(axis=1) / (4 * model.channels)
+
+    def add(self, result: StageResult) -> None:
+        """Note the next stage."""
+        place, (height, width) = self.model.places[len(self.stages)], self.before.shape[1:]
+
+        def in_levels(estimate: Planes) -> Planes:
+            return self.scale.restore(from_opponent(estimate[:, :height, :width]))
+
+        side, opinion = 2 * place.scale, None
+        gain, trust = result.probed.repeat(side, axis=1).repeat(side, axis=2)[:, :height, :width]
+        if place.guide is not None and result.member is not None:
+            opinion = Opinion(GUIDES[place.guide].title, in_levels(result.member), trust)
+        self.stages.append(StageWork(place.scale, in_levels(result.estimate), gain, opinion))
+
+    def trace(self, result: Planes) -> Trace:
+        """All that was seen, of a run that returned ``result``."""
+        stages = [*self.stages[:-1], replace(self.stages[-1], estimate=result)]
+        return Trace(self.scale.grain, self.model, self.before, stages)
 
 
 def leftover_structure(before: Planes, after: Planes, grain: GrainModel) -> Mask:
@@ -92,7 +99,7 @@ def leftover_structure(before: Planes, after: Planes, grain: GrainModel) -> Mask
     rows, columns = (length // BLOCK for length in before.shape[1:])
     if not rows or not columns:
         return np.zeros((rows, columns), bool)
-    removed = grain.stabilise(before) - grain.stabilise(after)
+    removed = (before - after) / replace(grain, curve=grain.curve.floored()).deviation(after)
     ratios = band_energies(cut_blocks(to_opponent(removed))) / grain.spectrum[:, None]
     limits: NDArray[np.float64] = special.chdtri(BAND_SIZES, CHANCE / grain.spectrum.size)
     return (ratios * BAND_SIZES > limits).any(axis=(0, 2)).reshape(rows, columns)

@@ -31,6 +31,8 @@ class Impulses:
     """Whether the picture has crowds of detail that look like impulses, as small print does."""
     smeared: bool = False
     """Whether JPEG compression has since spread the impulses over their neighbours."""
+    chance: float = 0.0
+    """That the picture has impulses, by the diagnosis; 0 if no value looks like one."""
 
     @property
     def density(self) -> float:

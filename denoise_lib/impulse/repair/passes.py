@@ -101,7 +101,7 @@ def _open(inference: Inference) -> None:
 def repair(
     planes: Planes, impulses: Impulses, strength: float = 1.0, ideas: Ideas = ALL_IDEAS
 ) -> Planes:
-    """Replace the impulses. Unless they are smeared, every other sample keeps its exact bits."""
+    """Replace the impulses. Every other sample keeps its exact bits."""
     return restored(planes, infer(planes, impulses, strength, ideas), strength)
 
 
@@ -112,14 +112,26 @@ def mend(planes: Planes, impulses: Impulses, strength: float = 1.0) -> Mended:
     return Mended(restored(planes, inference, strength), probability.copy())
 
 
+def unsmear(planes: Planes, impulses: Impulses, strength: float = 1.0) -> Planes:
+    """Replace impulses that JPEG has smeared, and smooth what it spread over all the values."""
+    return _smoothed(planes, infer(planes, impulses, strength), strength)
+
+
 def restored(planes: Planes, inference: Inference, strength: float) -> Planes:
     """The picture that follows from a finished inference about ``planes``."""
-    model = inference.impulses
-    if not model.smeared:
-        mended = inference.repaired()
-        return mended if len(mended) == len(planes) else mended.repeat(len(planes), axis=0)
+    if inference.impulses.smeared:
+        hit = inference.sheet.picture(inference.hit) > 0.5
+        return np.where(hit, _smoothed(planes, inference, strength), planes)
+    mended = inference.repaired()
+    return mended if len(mended) == len(planes) else mended.repeat(len(planes), axis=0)
+
+
+def _smoothed(planes: Planes, inference: Inference, strength: float) -> Planes:
     # Each of the three lets some spikes or some grain through, and seldom the same.
-    guesses = inference.estimate + inference.prediction + inference.seen.median
+    guesses, model = (
+        inference.estimate + inference.prediction + inference.seen.median,
+        inference.impulses,
+    )
     luma = inference.sheet.picture(guesses) * np.float32(model.unit / 3)
     whole = smear.recombine(planes, luma, min(model.density, smear.MOST_DENSITY))
     return planes + np.float32(min(strength, 1)) * (whole - planes)

@@ -1,8 +1,6 @@
 """The steps of our own grain removal."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -11,96 +9,97 @@ import numpy as np
 from denoise_lib.core.arrays import Planes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.gaps import fill_gaps
+from denoise_lib.diagnosis.stated import FARTHEST, is_clipped, white_models, with_ends
 from denoise_lib.files.experts import read_experts, shipped_experts
-from denoise_lib.files.gauge import shipped_gauge
-from denoise_lib.gaussian.coupled.model import ALIGNMENT, EXITS, PLACES, Experts
-from denoise_lib.gaussian.coupled.removal import Models, remove_grain
+from denoise_lib.gaussian.coupled.light import SPACING
+from denoise_lib.gaussian.coupled.model import Experts
+from denoise_lib.gaussian.coupled.removal import HALO, Models, Trust, remove_grain, views
 from denoise_lib.gaussian.coupled.risk import member_weights
-from denoise_lib.gaussian.coupled.stages import HALO, VIEWS
-from denoise_lib.noise.blocks import find_rails
-from denoise_lib.noise.curves import Even
-from denoise_lib.noise.grain import measure_grain, stated_grain
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.pipeline.members import on_levels
 from denoise_lib.pipeline.method import Request
-from denoise_lib.pipeline.step import Step, Tile, on_planes
+from denoise_lib.pipeline.step import Step, Tile
 
 OPTIONS = ("model", "members")
 
 PROBE_SEED = 0x5_7E1_1981
 """Not a seed that anyone would add noise with: a probe must not be the noise itself."""
 
-NEGLIGIBLE, OVERWHELMING = 1e-9, 1e9
-"""Deviations, in levels, beyond which float32 cannot work."""
+Prepare = Callable[[Planes], tuple[Planes, Planes]]
+"""From planes to repaired ones, and the probability that each sample had been an impulse."""
 
 
 def grain_models(request: Request) -> tuple[GrainModel, ...]:
     """The grain to remove: as measured, or white noise of the stated deviation."""
+    channel = request.channel
     if request.sigma is None:
-        return request.channel.grain.models if request.strength > NEGLIGIBLE else ()
-    if request.sigma * request.strength < NEGLIGIBLE:
-        return ()
-    sigma, crops = min(request.sigma, OVERWHELMING), request.channel.crops
-    stated = stated_grain(crops, sigma)
-    if np.isinf(find_rails(crops)).all():
-        return stated
-    # Undoing the clipping of noise that is not there would crush the shadows, so check first.
-    measured = [model.curve for model in measure_grain(crops, shipped_gauge()).models]
-    if any(isinstance(curve, Even) and 0.8 < curve.sigma / sigma < 1.25 for curve in measured):
-        return tuple(replace(model, curve=Even(sigma, find_rails(crops))) for model in stated)
-    return stated
+        models = channel.grain.models
+    else:
+        models = white_models(channel.crops, min(request.sigma, FARTHEST))
+        if request.sigma and models and is_clipped(channel.crops):
+            models = with_ends(models, channel.grain)
+    return tuple(
+        model.times(FARTHEST / model.sigma) if model.sigma > FARTHEST else model
+        for model in models
+        if model.sigma * request.strength > 1 / FARTHEST
+    )
 
 
 def chosen_experts(request: Request) -> Models:
-    """The shipped experts, with the user's ``model`` in place of the grey or the colour ones."""
+    """The shipped experts for each grain. A user's ``model`` serves all grey, or all colour."""
     model = request.options.get("model")
-    if model is None:
-        return shipped_experts
     if isinstance(model, str | PathLike):
         model = read_experts(Path(model))[0]
-    if not isinstance(model, Experts):
+    if not isinstance(model, Experts | None):
         raise InputError(f"model is a file from `denoise-lab train experts`, not {model!r}.")
-    return lambda channels: model if channels == model.channels else shipped_experts(channels)
+
+    def choose(grain: GrainModel) -> Experts:
+        channels = len(grain.spectrum)
+        if model and model.channels == channels:
+            return model
+        return shipped_experts(channels, "white" if grain.is_white and grain.sharp else "detector")
+
+    return choose
 
 
-def grain_steps(request: Request) -> list[Step]:
-    """Remove the grain, if there is any."""
+def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
+    """Remove the grain, if there is any. Gaps, and what ``prepare`` repairs, are not believed."""
     experts, members = chosen_experts(request), request.options.get("members", ())
     if not isinstance(members, Sequence) or not all(map(callable, members)):
         raise InputError("members is a list of image -> image functions; they need no σ here.")
-    grains = grain_models(request)
+    grains, effort = grain_models(request), request.effort
     if not grains:
         return []
-    run = partial(
-        remove_grain,
-        grains=grains,
-        experts=experts,
-        effort=request.effort,
-        strength=request.strength,
-    )
-    step = Step(
-        "Remove grain",
-        _explain(request, grains[0]),
-        on_planes(run),
-        HALO[request.effort],
-        ALIGNMENT,
-    )
+    distrusted = request.channel.impulses.density if prepare else 0.0
+
+    def run(tile: Tile) -> Planes:
+        planes, trust = tile.planes, None
+        if prepare:
+            planes, probability = prepare(planes)
+            trust = Trust(1 - probability, distrusted)
+        if tile.valid is not None:
+            trust = Trust(tile.valid * (trust.samples if trust else np.float32(1)), distrusted)
+        return remove_grain(planes, grains, experts, effort, request.strength, trust, tile.record)
+
+    strongest = max(grains, key=lambda grain: grain.sigma)
+    explanation = _explain(request, strongest, experts(strongest))
+    step = Step("Remove grain", explanation, run, HALO[effort], SPACING)
     return [_with_members(step, request, grains) if members else step]
 
 
-def _explain(request: Request, grain: GrainModel) -> str:
-    places = PLACES[: EXITS[request.effort]]
-    guides, views = sum(place.guide is not None for place in places), VIEWS[request.effort]
+def _explain(request: Request, grain: GrainModel, model: Experts) -> str:
+    places = model.places[: model.depth(request.effort)]
+    guides, count = sum(place.guide is not None for place in places), views(model, request.effort)
     sigma = request.white_sigma * request.channel.scale.unit
     return "".join(
         (
-            ""
-            if isinstance(grain.curve, Even)
-            else "The values are rescaled so that the noise is even. ",
+            "" if grain.curve.is_even else "The values are rescaled so that the noise is even. ",
             f"{len(places)} stages of coupled experts",
-            ("", ", guided by a non-local member,", ", guided by two non-local members,")[guides],
+            ("", ", guided by a non-local member,", ", guided by non-local members,")[
+                min(guides, 2)
+            ],
             f" remove {'white' if grain.is_white else 'correlated'} noise of σ ≈ {sigma:.3g}.",
-            f" {views} turned views are averaged." if views > 1 else "",
+            f" {count} turned views are averaged." if count > 1 else "",
         )
     )
 

@@ -1,131 +1,140 @@
 """Noisy crops with their clean originals, as the experts will meet them."""
 
-import io
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image as Pillow
-from scipy import fft, ndimage
+from scipy import ndimage
 
-from denoise_lib.core.arrays import PEAK, Image, Planes, cast, from_planes, to_planes
-from denoise_lib.gaussian.coupled.model import Weights, conditions, noise_unit
-from denoise_lib.noise.spectrum import BANDS, Spectrum, from_opponent, spectrum_of, to_opponent
-from denoise_lib.training.experts.scenes import with_channels
+from denoise_lib.core.arrays import Planes
+from denoise_lib.gaussian.coupled.model import Weights, conditions
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
+from denoise_lib.noise.curve import Curve
+from denoise_lib.noise.detectors import Rng
+from denoise_lib.noise.grain_model import GrainModel
+from denoise_lib.noise.spectrum import to_opponent
+from denoise_lib.training.simulation.chance import cloud, log_uniform
+from denoise_lib.training.simulation.studio import Studio
+from denoise_lib.training.simulation.truth import Exposure
 
-Rng = np.random.Generator
+SHARES = {
+    (1, "white"): {"white": 9, "counted": 1},
+    (3, "white"): {"white": 9, "counted": 1},
+    (1, "detector"): {
+        "counted": 72,
+        "even": 8,
+        "speckled": 3,
+        "processed": 7,
+        "enlarged": 7,
+        "real": 3,
+    },
+    (3, "detector"): {
+        "real": 60,
+        "phone": 8,
+        "processed": 13,
+        "counted": 13,
+        "even": 3,
+        "enlarged": 3,
+    },
+}
+"""How often each set of experts meets each kind of exposure."""
 
-REAL_SIDE = 256
+EXPOSURE_SIDE = 160
+"""Large enough to be diagnosed, and to give several crops."""
 
+POOL, CROPS_EACH = 160, 5
+DISTRUSTED_SHARE = 0.08
 
-class Pair(NamedTuple):
-    """Noisy and clean planes, and what a diagnosis would say of the noise."""
-
-    noisy: Planes
-    clean: Planes
-    spectrum: Spectrum
-    shot: bool = False
+Diagnose = Callable[[Planes], GrainModel | None]
 
 
 class Example(NamedTuple):
-    """A pair in opponent colours and in units of its noise."""
+    """A crop in levels, less the first level of its curve, and all that the experts are given."""
 
     noisy: Planes
-    trust: Planes
-    told: Weights
     clean: Planes
+    start: Planes
+    """The noisy crop, stabilised and in opponent colours."""
+    trust: Planes
+    hints: Weights
+    told: Weights
+    pieces: Weights
+    units: Weights
+    variance: Weights
+    """The true variance of each sample."""
 
 
-def log_uniform(rng: Rng, low: float, high: float) -> float:
-    """A number whose logarithm is uniform."""
-    return float(low * (high / low) ** rng.random())
+class Examples:
+    """Crops from a pool of exposures, which is renewed as it is drawn on.
+
+    With ``diagnose`` the experts are told its estimate of the noise, so that they learn to
+    forgive its errors.
+    """
+
+    def __init__(
+        self, studio: Studio, channels: int, purpose: str, rng: Rng, diagnose: Diagnose | None
+    ) -> None:
+        self.studio, self.channels, self.rng, self.diagnose = studio, channels, rng, diagnose
+        self.shares = SHARES[channels, purpose]
+        self._pool: list[tuple[Exposure, GrainModel]] = []
+        self._drawn = 0
+
+    def draw(self, side: int) -> Example:
+        """One crop."""
+        rng = self.rng
+        if len(self._pool) < POOL or self._drawn % CROPS_EACH == 0:
+            made = self.studio.expose(self.shares, EXPOSURE_SIDE, self.channels, rng)
+            assert made.grain
+            found = self.diagnose(made.noisy) if self.diagnose and rng.random() < 0.85 else None
+            told = found or _blurred(made.grain, rng)
+            self._pool = [
+                *self._pool[1 - POOL :],
+                (made, replace(told, developed=made.grain.developed)),
+            ]
+        self._drawn += 1
+        made, told = self._pool[rng.integers(len(self._pool))]
+        top, left = (rng.integers(length - side + 1) for length in made.noisy.shape[1:])
+        crop = np.s_[:, top : top + side, left : left + side]
+        return example(replace(made, noisy=made.noisy[crop], clean=made.clean[crop]), told, rng)
 
 
-def white(clean: Planes, rng: Rng) -> Pair:
-    """White Gaussian noise, mostly at the usual levels."""
-    sigma = log_uniform(rng, *((11, 58) if rng.random() < 0.8 else (1.5, 100)))
-    noisy = clean + sigma * rng.standard_normal(clean.shape, np.float32)
-    return Pair(noisy, clean, np.full((len(clean), BANDS), sigma**2))
-
-
-def photons(clean: Planes, rng: Rng) -> Pair:
-    """Shot and read noise under the Anscombe transform; the target is the transform's mean."""
-    read = log_uniform(rng, 0.1, 3)
-    mean = clean * np.float32(log_uniform(rng, 3, 500) / PEAK)
-    counts = rng.poisson(mean) + read * rng.standard_normal(clean.shape, np.float32)
-    noisy = 2 * np.sqrt(np.maximum(counts + read**2 + 3 / 8, 0), dtype=np.float32)
-    variance = mean + read**2
-    target = 2 * np.sqrt(variance + 3 / 8 - 0.25 * variance / (variance + 0.2))
-    return Pair(noisy, target, np.ones((len(clean), BANDS)), shot=True)
-
-
-def camera(clean: Planes, rng: Rng) -> Pair:
-    """Noise with a random smooth spectrum, on a picture that may be soft, perhaps as a JPEG."""
-    if rng.random() < 0.5:
-        softness = rng.uniform(0.4, 1.3)
-        clean = ndimage.gaussian_filter(clean, (0, softness, softness))
-    noise = coloured_noise(clean.shape, rng) * np.float32(log_uniform(rng, 2, 25))
-    brightness = (clean - clean.mean()) / 64
-    noisy = clean + noise * np.exp(np.float32(rng.normal(0, 0.12)) * brightness)
-    if rng.random() < 0.4:
-        clean, noisy = (planes * np.float32(0.8) + 25 for planes in (clean, noisy))  # no clipping
-        noisy = through_jpeg(noisy, int(rng.integers(70, 99)), int(rng.integers(3)))
-    spectrum = spectrum_of(noisy - clean) + 1e-3
-    errors = rng.normal(0, 0.15) + rng.normal(0, (0.25, 0.15, 0.1, 0.1, 0.1), spectrum.shape)
-    return Pair(noisy, clean, spectrum * np.exp(errors))
-
-
-def real_pairs(shots: Sequence[tuple[Image, Image]], channels: int) -> list[Pair]:
-    """Overlapping squares of real (shot, mean) pairs, each with the spectrum of its noise."""
-    pairs = []
-    for shot in shots:
-        noisy, clean = (with_channels(to_planes(picture), channels) for picture in shot)
-        tops, lefts = (range(0, n - REAL_SIDE + 1, REAL_SIDE // 2) for n in clean.shape[1:])
-        for top, left in product(tops, lefts):
-            square = np.s_[:, top : top + REAL_SIDE, left : left + REAL_SIDE]
-            spectrum = spectrum_of(noisy[square] - clean[square]) + 1e-3
-            pairs.append(Pair(noisy[square], clean[square], spectrum))
-    return pairs
-
-
-def coloured_noise(shape: tuple[int, ...], rng: Rng) -> Planes:
-    """Noise of deviation 1 that is fine or coarse; its colour part is coarser than the rest."""
-    channels, height, width = shape
-    stretch = np.exp(rng.normal(0, 0.1))
-    frequency = np.hypot(fft.fftfreq(height)[:, None] * stretch, fft.rfftfreq(width) / stretch)
-
-    def power(cutoff: float) -> Planes:
-        falling = np.exp(-((frequency / cutoff) ** rng.uniform(1, 3))) + log_uniform(rng, 1e-3, 0.2)
-        blotches = log_uniform(rng, 0.05, 4) / (1 + (frequency / rng.uniform(0.03, 0.12)) ** 2) ** 2
-        sharpened = 1 + max(rng.normal(0, 1), 0) * np.exp(-(((frequency - 0.22) / 0.12) ** 2))
-        total = (falling + blotches) * sharpened
-        return (total / total.mean()).astype(np.float32)
-
-    cutoff = log_uniform(rng, 0.12, 1.2)
-    colour = power(cutoff * log_uniform(rng, 0.15, 1.2)) * log_uniform(rng, 0.02, 2.5)
-    powers = np.stack([power(cutoff), colour, colour * log_uniform(rng, 0.4, 1.5)])[:channels]
-    field = fft.rfft2(rng.standard_normal(shape, np.float32)) * np.sqrt(powers)
-    noise = from_opponent(fft.irfft2(field, (height, width)))
-    return noise / noise.std()
-
-
-def through_jpeg(planes: Planes, quality: int, subsampling: int) -> Planes:
-    """The planes after saving as a JPEG."""
-    buffer, picture = io.BytesIO(), Pillow.fromarray(cast(from_planes(planes), np.uint8))
-    picture.save(buffer, "JPEG", quality=quality, subsampling=subsampling)
-    return to_planes(np.asarray(Pillow.open(buffer)))
-
-
-def example(pair: Pair, rng: Rng, distrusted: float = 0.0) -> Example:
-    """``pair`` as the experts see it, with a share of its samples lost and roughly filled in."""
-    noisy, trust = pair.noisy, np.ones(pair.noisy.shape, np.float32)
-    if distrusted:
-        together = rng.random() < 0.5  # impulses hit whole pixels, or single samples
-        hit = rng.random(noisy.shape[1:] if together else noisy.shape) < distrusted
+def example(made: Exposure, told: GrainModel, rng: Rng) -> Example:
+    """``made`` as the experts see it; in a few, some samples are lost and roughly filled in."""
+    assert made.grain
+    noisy, trust, lost = made.noisy, np.ones(made.noisy.shape, np.float32), 0.0
+    if rng.random() < DISTRUSTED_SHARE:
+        lost, side = log_uniform(rng, 0.02, 0.6), noisy.shape[1]
+        hit = rng.random(noisy.shape[1:] if rng.random() < 0.6 else noisy.shape) < lost
+        if rng.random() < 0.25:  # a gap, and not impulses
+            hit = cloud(side, rng, 15, 4) > rng.uniform(0.3, 1.5)
         trust -= hit
-        weights, sums = ndimage.gaussian_filter([trust, trust * noisy], (0, 0, 0.7, 0.7))
-        noisy = np.where(hit, sums / (weights + 1e-9), noisy)
-    unit = np.float32(noise_unit(pair.spectrum))
-    told = conditions(pair.spectrum, pair.shot, distrusted)
-    return Example(to_opponent(noisy) / unit, trust, told, to_opponent(pair.clean) / unit)
+        lost = float(hit.mean())
+        near, far = (
+            ndimage.gaussian_filter([trust, trust * noisy], s, axes=(2, 3)) for s in (0.7, 4)
+        )
+        weights, sums = near + 1e-2 * far
+        noisy = np.where(hit, (sums + 1e-8 * noisy.mean()) / (weights + 1e-8), noisy)
+    scale = Stabiliser(told)
+    return Example(
+        noisy - scale.origin,
+        made.clean - scale.origin,
+        to_opponent(scale.stabilise(noisy)),
+        trust,
+        scale.hints(noisy),
+        conditions(told, lost),
+        scale.pieces,
+        scale.units,
+        made.grain.deviation(made.clean) ** 2,
+    )
+
+
+def _blurred(grain: GrainModel, rng: Rng) -> GrainModel:
+    """The truth, with errors such as a diagnosis makes."""
+    levels, variances = grain.curve.levels, grain.curve.variances
+    errors = rng.normal(0, 0.1) + np.linspace(rng.normal(0, 0.1), rng.normal(0, 0.1), len(levels))
+    grain = replace(grain, curve=Curve(levels, variances * np.exp(errors)))
+    if grain.is_white:
+        return grain
+    errors = rng.normal(0, (0.25, 0.15, 0.1, 0.05, 0.1), grain.spectrum.shape)
+    return replace(grain, spectrum=grain.spectrum * np.exp(errors))

@@ -1,6 +1,7 @@
 """One stage of coupled experts as a torch operation, with its gradient written out.
 
-Matrix products go to torch, and the rest to fused kernels; autograd is several times slower.
+Matrix products go to torch, and the rest to fused kernels. On a processor it trains two
+to three times as fast as ``plain_stage``, which it is tested against.
 """
 
 from typing import Any
@@ -18,7 +19,7 @@ def _rows(tensor: Tensor, height: int) -> kernels.Array:
     return raw.numpy().reshape(len(tensor), height, -1)
 
 
-class Stage(torch.autograd.Function):
+class FusedStage(torch.autograd.Function):
     """(planes, context, weights) → (what to take out of the estimate, the new context).
 
     Planes are (channels, rows, columns, batch), with the estimate's channels first. The type of
@@ -35,7 +36,10 @@ class Stage(torch.autograd.Function):
         biases = biases[:, None].repeat(width, axis=1).reshape(len(biases), -1)
 
         patches = context.new_empty(inward.shape[1], sites)
-        kernels.gather(planes.detach().numpy(), offset, channels, _rows(patches, height))
+        patches[-1] = 1
+        kernels.gather(
+            planes.detach().contiguous().numpy(), offset, channels, _rows(patches, height)
+        )
         responses = inward @ patches
         seen = context.new_empty(features + experts + features, sites)  # c, e, c′
         seen[:features] = context.reshape(features, sites)

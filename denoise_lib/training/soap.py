@@ -16,7 +16,7 @@ class Soap:
     """Optimises stacks of matrices; a vector counts as a stack of 1×1 matrices."""
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
-        self.stacks = [_Stack(parameter) for parameter in parameters]
+        self.stacks = [_Stack(parameter) for parameter in parameters if parameter.numel()]
         self.steps = 0
 
     @torch.no_grad()
@@ -34,14 +34,15 @@ class Soap:
 class _Stack:
     def __init__(self, parameter: Tensor) -> None:
         self.parameter = parameter
-        self.shape = parameter.shape if parameter.ndim == 3 else (len(parameter), 1, 1)
+        self.shape = (len(parameter), 1, 1) if parameter.ndim == 1 else (1, *parameter.shape)[-3:]
         count, *sides = self.shape
-        self.mean, self.squares = torch.zeros(self.shape), torch.zeros(self.shape)
-        self.covariances = [torch.zeros(count, side, side) for side in sides]
-        self.bases = [torch.eye(side).repeat(count, 1, 1) for side in sides]
+        self.mean, self.squares = parameter.new_zeros(self.shape), parameter.new_zeros(self.shape)
+        self.covariances = [parameter.new_zeros(count, side, side) for side in sides]
+        self.bases = [torch.eye(side).to(parameter).repeat(count, 1, 1) for side in sides]
 
     def step(self, rate: float, observe: bool) -> None:
-        assert self.parameter.grad is not None
+        if self.parameter.grad is None:
+            return
         gradient, (left, right) = self.parameter.grad.reshape(self.shape), self.bases
         turned = left.mT @ gradient @ right
         self.mean.lerp_(turned, 1 - MOMENTUM)
@@ -58,7 +59,7 @@ class _Stack:
         bases = []
         for covariance in self.covariances:
             size = covariance.abs().amax(dim=(1, 2), keepdim=True) + 1e-30
-            jitter = 1e-6 * torch.eye(covariance.shape[1])
+            jitter = 1e-6 * torch.eye(covariance.shape[1]).to(covariance)
             bases.append(torch.linalg.eigh(covariance / size + jitter).eigenvectors)
         left, right = (old.mT @ new for old, new in zip(self.bases, bases, strict=True))
         self.mean = left.mT @ self.mean @ right

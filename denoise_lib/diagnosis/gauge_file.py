@@ -1,6 +1,5 @@
-"""The file of the gauge that tells camera noise from texture."""
+"""The file of the gauge's weights."""
 
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -8,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from denoise_lib.core.errors import FileError
+from denoise_lib.diagnosis.network import LAYERS, Gauge
 from denoise_lib.files.documents import Document
 from denoise_lib.files.models.base import Provenance, read_arrays, shipped, write_arrays
-from denoise_lib.noise.gauge import FEATURES, OUTPUTS, Gauge
 
 SHIPPED_GAUGE = shipped("gauge.safetensors")
 WHAT = "a noise gauge"
@@ -19,25 +18,24 @@ WHAT = "a noise gauge"
 class GaugeHeader(Document):
     """What the file says of itself."""
 
-    format: Literal["noise-gauge"]
-    version: Literal[1]
+    format: Literal["noise-gauge"] = "noise-gauge"
+    version: Literal[2]
     provenance: Provenance
 
 
 def write_gauge(path: str | Path, gauge: Gauge, provenance: Provenance) -> None:
-    """Save ``gauge``."""
-    header = GaugeHeader(format="noise-gauge", version=1, provenance=provenance)
-    write_arrays(path, header, asdict(gauge))
+    """Save ``gauge`` in half precision."""
+    arrays = {name: gauge[name].astype(np.float16) for name in LAYERS}
+    write_arrays(path, GaugeHeader(version=2, provenance=provenance), arrays)
 
 
 def read_gauge(path: str | Path) -> tuple[Gauge, Provenance]:
-    """Load a gauge, and the record of how it was fitted."""
+    """Load a gauge, and the record of how it was trained."""
     header, arrays = read_arrays(path, GaugeHeader, WHAT)
-    inner, outer = (arrays.get(name, np.empty(0)) for name in ("inner", "outer"))
-    hidden = inner.size // (FEATURES + 1)
-    if (inner.shape, outer.shape) != ((FEATURES + 1, hidden), (hidden + 1, OUTPUTS)):
-        raise FileError(f"{path} is not {WHAT} (its weights have the wrong shape).")
-    return Gauge(inner, outer), header.provenance
+    for name, (inputs, outputs) in LAYERS.items():
+        if name not in arrays or arrays[name].shape != (inputs + 1, outputs):
+            raise FileError(f"{path} is not {WHAT} ({name} is missing, or has the wrong shape).")
+    return arrays, header.provenance
 
 
 @cache

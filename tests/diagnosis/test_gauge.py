@@ -1,20 +1,17 @@
 import numpy as np
 import pytest
-from scipy import fft, ndimage
+from scipy import ndimage
 
 from denoise_lib.core.arrays import to_planes
-from denoise_lib.files.gauge import shipped_gauge
+from denoise_lib.diagnosis.grain import gauge_grain
 from denoise_lib.files.samples import sample
-from denoise_lib.noise.blocks import surviving_variance
-from denoise_lib.noise.curves import Bent, Even, Shot
-from denoise_lib.noise.grain import measure_grain
-from denoise_lib.noise.spectrum import IN_BAND, band_energies, spectrum_of
+from denoise_lib.noise.spectrum import spectrum_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def measure(planes):
-    return measure_grain([np.asarray(planes, np.float32)], shipped_gauge())
+    return gauge_grain([np.asarray(planes, np.float32)])
 
 
 def picture(name):
@@ -25,26 +22,6 @@ def normal(shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def test_band_energies_match_scipy():
-    blocks = normal((1, 3, 16, 16)).astype("f4")
-    squares = fft.dctn(blocks, axes=(2, 3), norm="ortho").reshape(3, -1) ** 2
-    expected = np.transpose([squares[:, band].mean(axis=1) for band in IN_BAND])
-    np.testing.assert_allclose(band_energies(blocks)[0], expected, rtol=1e-4)
-
-
-def test_clipping_formulas_match_a_simulation():
-    clipped = np.maximum(0.5 + normal(400_000), 0)
-    assert surviving_variance(np.mean(clipped == 0)) == pytest.approx(clipped.var(), rel=0.01)
-    mean = np.full((1, 1, 1), clipped.mean(), np.float32)
-    assert Even(1.0, (0, np.inf)).restore(mean).item() == pytest.approx(0.5, abs=0.01)
-
-
-def test_a_bent_curve_is_undone_beyond_its_ends_too():
-    curve = Bent(np.array([50.0, 100, 200]), np.array([8.0, 5, 2]))
-    levels = np.linspace(-40, 400, 50, dtype=np.float32)
-    np.testing.assert_allclose(curve.restore(curve.stabilise(levels)), levels, atol=1e-3)
-
-
 @pytest.mark.parametrize("name", ["camera", "chelsea"])
 @pytest.mark.parametrize(("sigma", "clip"), [(5, False), (20, False), (50, False), (40, True)])
 def test_white_noise(name, sigma, clip):
@@ -52,17 +29,18 @@ def test_white_noise(name, sigma, clip):
     grain = measure(np.rint(noisy).clip(0, 255) if clip else noisy)
     (model,) = grain.models
     assert grain.sigma == pytest.approx(sigma, rel=0.06)
-    assert model.is_white and isinstance(model.curve, Even)
+    assert model.is_white and model.is_plain
     assert grain.description.startswith("fine grain")
     assert ("clipped" in grain.description) == clip
 
 
 @pytest.mark.parametrize("peak", [0.5, 5, 100])
-def test_shot_noise_gives_the_gain(peak):
+def test_shot_noise_has_the_variance_of_its_counts(peak):
     counts = np.random.default_rng(0).poisson(picture("camera") * peak / 255)
     grain = measure(3 * counts + 7)
-    assert isinstance(grain.models[0].curve, Shot) and "shot noise" in grain.description
-    assert grain.models[0].curve.gain == pytest.approx(3, rel=0.12)
+    assert "shot noise" in grain.description
+    light = peak * np.array([0.5, 0.7])
+    np.testing.assert_allclose(grain.models[0].curve.variance(3 * light + 7), 9 * light, rtol=0.2)
 
 
 def test_noise_that_is_stronger_in_the_shadows():
@@ -78,7 +56,7 @@ def test_coarse_colour_noise_has_its_spectrum_measured():
     grain = measure(picture("rocket") + noise)
     assert grain.description.startswith("coarse colour noise")
     assert grain.sigma == pytest.approx(noise.std(), rel=0.25)
-    ratios = grain.models[0].spectrum / spectrum_of(noise)
+    ratios = grain.models[0].spectrum / spectrum_of(noise)[0]
     assert np.ptp(np.log(ratios[:, :3])) < 1.2
 
 

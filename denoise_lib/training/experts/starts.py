@@ -1,0 +1,99 @@
+"""The weights that a training run starts from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from denoise_lib.gaussian.coupled.model import (
+    EXITS,
+    PLACES,
+    SIDE,
+    Experts,
+    Place,
+    Weights,
+    shapes,
+)
+from denoise_lib.noise.spectrum import BANDS, cosines
+
+DETECTOR_STAGES = (0, 1, 2, 3, 10, 5, 6, 7)
+"""The stages of ``PLACES`` that the detector experts have: twice from coarse to fine. Noise that
+is heavy or correlated needs the reach more than it needs a non-local member."""
+
+
+def for_detectors(model: Experts) -> Experts:
+    """``DETECTOR_STAGES`` of experts for white noise, to be trained further."""
+    if model.places != PLACES:
+        return model
+    own = list(DETECTOR_STAGES)
+    whole = ("guide_filters", "hint_weights")
+    stages = {name: w[own] for name, w in model.weights.items() if name not in whole}
+    places = tuple(model.places[stage] for stage in own)
+    return replace(model, **stages, guide_filters=model.guide_filters[:0], places=places)
+
+
+def untrained(
+    channels: int,
+    experts: int,
+    context: int,
+    rng: np.random.Generator,
+    places: tuple[Place, ...] = PLACES,
+) -> Experts:
+    """Cosines and random filters, each shrinking its own response as a Wiener filter would."""
+    sizes = shapes(channels, experts, context, places)
+    weights = {name: np.zeros(shape) for name, shape in sizes.items()}
+    waves = np.kron(cosines(SIDE), cosines(SIDE))[1:]
+    for stage, place in enumerate(places):
+        bank = rng.normal(size=(experts, len(waves))) * 0.93 ** np.arange(len(waves))
+        bank[: len(waves)] = np.eye(len(waves))[:experts]
+        colours = rng.normal(size=(experts, channels, 1))
+        bank = (colours * (bank @ waves)[:, None]).reshape(experts, -1)
+        bank /= np.linalg.norm(bank, axis=1, keepdims=True)
+        step = 0.4 if stage < EXITS["fast"] and place.scale == 1 else 0.05
+        weights["filters"][stage], weights["residual_filters"][stage] = bank, 0.3 * bank
+        weights["output_filters"][stage] = step / 9 * bank
+    weights["energy_taps"][:] = np.outer([1, 3, 1], [1, 3, 1]).ravel() / 25
+    weights["coupling"][..., :experts] = -1.5 * np.eye(experts) - 1 / experts
+    weights["biases"][:, :experts, 0] = 1
+    for name, deviation in (("mixing", 0.1), ("context_taps", 0.1), ("guide_filters", 0.03)):
+        weights[name] += rng.normal(0, deviation, weights[name].shape)
+    return Experts(**{name: w.astype(np.float32) for name, w in weights.items()}, places=places)
+
+
+def coloured(grey: Experts, experts: int, rng: np.random.Generator) -> Experts:
+    """A start for colour: the grey experts on brightness, and new ones for the rest."""
+    old, context, patch = grey.filters.shape[1], grey.mixing.shape[1], SIDE**2
+    new = untrained(3, experts, context, rng, grey.places)
+    for name in ("filters", "residual_filters", "guide_filters", "output_filters"):
+        bank, known = getattr(new, name), getattr(grey, name)
+        bank[:, :old] = 0
+        bank[:, :old, :patch] = known
+        bank[:, old:, :patch] = 0
+    _start_colour_experts(new, old, grey.data_weights)
+    new.energy_taps[:, :old], new.context_taps[:] = grey.energy_taps, grey.context_taps
+    new.mixing[..., : context + old], new.mixing[..., context + old :] = grey.mixing, 0
+    new.coupling[:, :old] = 0
+    new.coupling[:, :old, :old] = grey.coupling[..., :old]
+    new.coupling[:, :old, experts:] = grey.coupling[..., old:]
+    told = 3 + BANDS  # as far as the spectrum of the brightness
+    new.biases[:, :old, :told] = grey.biases[:, :old, :told]
+    new.biases[:, experts:, :told] = grey.biases[:, old:, :told]
+    new.offsets[:, :old] = grey.offsets
+    new.data_weights[:] = grey.data_weights
+    return new
+
+
+def _start_colour_experts(model: Experts, first: int, data_weights: Weights) -> None:
+    """4×4 cosines in each colour difference, which make a tight frame.
+
+    The opening stages shrink them hard. The later ones only cancel the noise that λ brings back.
+    """
+    waves = np.pad(np.kron(cosines(4), cosines(4))[1:].reshape(-1, 4, 4), ((0, 0), (1, 1), (1, 1)))
+    bank = np.kron(np.eye(3)[1:], waves.reshape(len(waves), -1))[: model.filters.shape[1] - first]
+    own = np.arange(first, first + len(bank))
+    for stage, place in enumerate(model.places):
+        opening = stage < 3
+        model.filters[stage, own] = bank * (1 if opening else 0.15)
+        model.residual_filters[stage, own] = bank * data_weights[stage]
+        model.output_filters[stage, own] = bank / 4 * (1 if opening or place.scale == 1 else 0.2)
+        model.coupling[stage, own, own] = -4
+        model.biases[stage, own, 0] = 2.2

@@ -1,0 +1,1 @@
+"""Train the gauge that the diagnosis rests on."""
