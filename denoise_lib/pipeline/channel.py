@@ -12,7 +12,8 @@ from denoise_lib.core.picture import Picture
 from denoise_lib.core.ranges import Scale, Span
 from denoise_lib.core.stack import Stack
 from denoise_lib.diagnosis.bad_pixels import Still, search
-from denoise_lib.diagnosis.measure import find_impulses, measure_grain
+from denoise_lib.diagnosis.grain import gauge_grain
+from denoise_lib.diagnosis.impulses import find_impulses, repaired
 from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
 from denoise_lib.diagnosis.stated import of_channel, stated_grain
 from denoise_lib.diagnosis.stored import ChannelNoise
@@ -112,9 +113,10 @@ class Channel:
     @cached_property
     def grain(self) -> Grain:
         """The grain that lies under the impulses."""
+        crops = [repaired(crop, self.impulses) for crop in self.crops]
         if self._known:
-            return stated_grain(self._known, self.crops, self.scale)
-        return measure_grain(self.crops, self.impulses)
+            return stated_grain(self._known, crops, self.scale)
+        return gauge_grain(crops, self.impulses.density)
 
     @property
     def step(self) -> float:

@@ -9,7 +9,7 @@ from denoise_lib.core.arrays import PEAK, Planes, to_planes
 from denoise_lib.diagnosis.blocks import Blocks
 from denoise_lib.diagnosis.constants import LEAST_BLOCKS
 from denoise_lib.diagnosis.features import describe_blocks
-from denoise_lib.diagnosis.measure import repaired
+from denoise_lib.diagnosis.impulses import repaired
 from denoise_lib.diagnosis.spikes import describe_spikes
 from denoise_lib.impulse.repair.passes import distinct_channels
 from denoise_lib.impulse.survey import survey
@@ -49,7 +49,7 @@ SPIKY: dict[str, float] = {
 """The exposures in which the survey may see impulses that are not there."""
 
 BLOCKS = 224
-GAPPY_SHARE = 0.06
+GAPPY_SHARE, FRAMED_SHARE = 0.06, 0.06
 
 MOTTLE = 3.5
 """In levels. Many repairs leave a mottle, so grain under them counts only if it is stronger."""
@@ -87,9 +87,7 @@ def draw_case(studio: Studio, rng: Rng) -> tuple[Case | None, Spikes | None]:
     if len(distinct_channels(made.noisy)) < channels:
         made = replace(made, noisy=made.noisy[:1], clean=made.clean[:1], grain=None)
     if purpose == "grain":
-        lost = rng.random(made.noisy.shape[1:]) < rng.random() ** 2 * 0.72
-        is_gappy = rng.random() < GAPPY_SHARE
-        return case(replace(made, noisy=np.where(lost & is_gappy, np.nan, made.noisy))), None
+        return case(replace(made, noisy=_cut_out(made.noisy, rng))), None
 
     low, unit = _scale(made.noisy)
     levels = (made.noisy - low) / unit
@@ -134,6 +132,18 @@ def case(made: Exposure, impulses: float = 0.0) -> Case | None:
         np.resize(np.log(grain.spectrum + 0.01), 3 * BANDS) / 2,
         grain.tilt / 2,
     )
+
+
+def _cut_out(planes: Planes, rng: Rng) -> Planes:
+    """A few pictures lose values at random, and a few stand on a plain ground."""
+    side, chance = planes.shape[1], rng.random()
+    if chance < GAPPY_SHARE:
+        return np.where(rng.random((side, side)) < rng.random() ** 2 * 0.72, np.nan, planes)
+    if chance > GAPPY_SHARE + FRAMED_SHARE:
+        return planes
+    margins = [(0, 0), *rng.integers(side // 2, size=(2, 2))]
+    ground = rng.choice([planes.min(), planes.max(), rng.choice(planes.ravel())])
+    return np.pad(planes, margins, constant_values=ground)
 
 
 def _scale(planes: Planes) -> tuple[np.float32, np.float32]:

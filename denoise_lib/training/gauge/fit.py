@@ -16,7 +16,7 @@ from denoise_lib.training.soap import Soap
 BATCH, SEEN_BLOCKS = 64, 112
 """Each step sees another half of a picture's blocks, which keeps it from learning them by heart."""
 
-PEAK_RATE, WARM_UP_STEPS, DECAY = 3e-3, 100, 0.06
+PEAK_RATE, WARM_UP_STEPS, DECAY = 3e-3, 100, 0.2
 SPIKE_STEPS, SPIKE_JITTER = 2500, 0.1
 CLASS_WEIGHTS = (4.0, 0.7, 0.7, 0.7, 0.5)
 BAND_WEIGHTS = (0.25, 0.3, 0.25, 0.12, 0.08)

@@ -29,6 +29,12 @@ FAINT_SIGMA, PLAIN_SIGMA = 1.9, 2.4
 noise is worth removing."""
 
 
+UNEQUAL_SHARE, BENT_SHARE = 0.25, 0.15
+"""Of white noise: that whose channels differ, and that which changes with brightness."""
+
+TEXTURE_SHARE = 0.12
+
+
 class Shots(NamedTuple):
     """Real photographs, each with its truth."""
 
@@ -40,7 +46,7 @@ class Shots(NamedTuple):
 def picture(photographs: Photographs, side: int, channels: int, rng: Rng, busy: int = 1) -> Values:
     """A photograph, a texture or a graphic, in 8-bit levels."""
     zoom = pick(rng, {1.0: 5, 0.5: 2, log_uniform(rng, 0.5, 2.5): 3})
-    kind = pick(rng, {"photograph": 8, "graphic": 1, "texture": 1.2})
+    kind = pick(rng, {"photograph": 0.78, "graphic": 0.1, "texture": TEXTURE_SHARE})
     levels = texture(side, rng) if kind == "texture" else photographs.busiest(side, rng, zoom, busy)
     if kind == "graphic":
         levels = graphic(levels, rng)
@@ -79,9 +85,13 @@ def white(photographs: Photographs, side: int, channels: int, rng: Rng) -> Expos
     """White Gaussian noise, as in the papers: as floats, or clipped to 8 bits."""
     levels = picture(photographs, side, channels, rng)
     sigma = log_uniform(rng, *pick(rng, {(PLAIN_SIGMA, 11): 4, (11, 58): 5, (58, 110): 0.5}))
-    curve, gains = Curve.even(sigma), np.exp(rng.normal(0, 0.3 * (rng.random() < 0.08), channels))
-    if sigma > 5 and rng.random() < 0.08:  # a tone curve has bent it
-        curve = Curve(np.array([0, 0.5, 1]) * PEAK, sigma**2 * np.exp(rng.normal(0, 0.7, 3)))
+    curve, gains = (
+        Curve.even(sigma),
+        np.exp(rng.normal(0, 0.35 * (rng.random() < UNEQUAL_SHARE), channels)),
+    )
+    if sigma > 5 and rng.random() < BENT_SHARE:  # a tone curve has bent it
+        bends = rng.normal(0, 1) * np.array([-1, 0, 1]) + rng.normal(0, 0.4, 3)
+        curve = Curve(np.array([0, 0.5, 1]) * PEAK, sigma**2 * np.exp(bends))
     gains /= gains.prod() ** (1 / channels)
     noisy = levels + rng.standard_normal(levels.shape) * np.sqrt(curve.variance(levels)) * gains
     if rng.random() < 0.5:

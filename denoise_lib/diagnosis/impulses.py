@@ -1,4 +1,4 @@
-"""Measure the impulses and the grain on crops of a picture.
+"""Find the impulses in crops of a picture.
 
 Crops are in levels, with NaN wherever a value is not valid.
 """
@@ -13,13 +13,11 @@ from denoise_lib.core.arrays import Planes
 from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.diagnosis.constants import LIKELY
 from denoise_lib.diagnosis.gauge_file import shipped_gauge
-from denoise_lib.diagnosis.grain import gauge_grain
 from denoise_lib.diagnosis.network import read_spikes
 from denoise_lib.diagnosis.spikes import describe_spikes
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import repair
 from denoise_lib.impulse.survey import survey
-from denoise_lib.noise.grain_model import Grain
 
 
 def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
@@ -35,11 +33,6 @@ def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
     chance = float(special.expit(read_spikes(shipped_gauge(), describe_spikes(known, suspected))))
     found = suspected if chance > LIKELY else Impulses(step=suspected.step, unit=suspected.unit)
     return replace(found, chance=chance)
-
-
-def measure_grain(crops: Sequence[Planes], impulses: Impulses) -> Grain:
-    """The grain that lies under the impulses."""
-    return gauge_grain([repaired(crop, impulses) for crop in crops], impulses.density)
 
 
 def repaired(crop: Planes, impulses: Impulses) -> Planes:
