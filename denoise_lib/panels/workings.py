@@ -2,6 +2,7 @@
 
 import ipywidgets as widgets
 
+from denoise_lib.files.images import upright
 from denoise_lib.panels.layout import Html, group, row
 from denoise_lib.panels.plot import Plot
 from denoise_lib.panels.viewer import Viewer
@@ -9,6 +10,7 @@ from denoise_lib.panels.worker import Worker
 from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Settings
 from denoise_lib.pipeline.workings import Workings, show_work
 from denoise_lib.views import grain
+from denoise_lib.views.pictures import Display
 
 SIDE = 256
 NOTHING = "There is no grain to remove here with this method, so there is no work to show."
@@ -18,6 +20,7 @@ class WorkingsBox(widgets.VBox):
     """Follows the experts over the middle of what is in view."""
 
     work: Workings | None = None
+    _orientation = 1
     _asked: tuple[OpenImage, Settings, Box] | None = None
 
     def __init__(self, worker: Worker) -> None:
@@ -45,11 +48,21 @@ class WorkingsBox(widgets.VBox):
         self._asked = asked
         top = max((visible.top + visible.bottom - SIDE) // 2, 0)
         left = max((visible.left + visible.right - SIDE) // 2, 0)
-        part, channel = image.before[top : top + SIDE, left : left + SIDE], image.job.channels[0]
-        strength = settings.strength if settings.method in ("auto", "gaussian") else 0.0
+        box = Box(top, left, min(top + SIDE, image.box.bottom), min(left + SIDE, image.box.right))
+        job, period = image.job, 2 if image.job.source.mosaic else 1
+        region = Box(*(edge // period for edge in image.stored_box(box))).region
+        chosen = settings._asdict()
+        if settings.method not in ("auto", "gaussian"):
+            chosen["strength"] = 0.0
+        self._orientation = image.file.orientation
         self.worker.submit(
-            lambda _: show_work(channel, part, settings.effort, strength), self._show, lane="work"
+            lambda _: show_work(job.channels[0], job.pictures[0].picture, region=region, **chosen),
+            self._show,
+            lane="work",
         )
+
+    def _upright(self, pictures: dict[str, Display]) -> dict[str, Display]:
+        return {name: upright(each, self._orientation) for name, each in pictures.items()}
 
     def _show(self, work: Workings | None) -> None:
         self.work = work
@@ -60,7 +73,7 @@ class WorkingsBox(widgets.VBox):
         self.curve.show(grain.curve_figure(work.grain, work.scale))
         self.spectrum.show(grain.spectrum_figure(work.grain, work.scale))
         self.structure.show(grain.structure_words(work.structure))
-        self.removed.show(grain.removed_pictures(work))
+        self.removed.show(self._upright(grain.removed_pictures(work)))
         self.stage.max = len(work.stages)
         self._draw_stage()
 
@@ -69,6 +82,6 @@ class WorkingsBox(widgets.VBox):
             return
         index = self.stage.value - 1
         self.about.show(grain.stage_words(work.stages[index]))
-        self.pictures.show(grain.stage_pictures(work, index))
+        self.pictures.show(self._upright(grain.stage_pictures(work, index)))
         self.filters.show({"This stage's filters": grain.filter_sheet(work.experts, index)})
         self.coupling.show(grain.coupling_figure(work.experts, index))

@@ -3,6 +3,7 @@
 import signal
 
 from denoise_lib.files.samples import sample
+from denoise_lib.noise.detectors import PhotonNoise
 from denoise_lib.noise.models import GaussianNoise, ImpulseNoise, NoiseModel, add_noise
 from denoise_lib.pipeline.catalogue import available_methods
 from denoise_lib.pipeline.job import Job
@@ -16,6 +17,7 @@ def warm_kernels() -> None:
         for method in available_methods():
             if method.family != "comparison":
                 job.plan(method.name).run(threads=1)
+    Job(sample("camera", 32), noise=PhotonNoise(1)).plan().run(threads=1)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 import denoise_lib as dl
+from denoise_lib.pipeline.workings import show_work
 
 SIDE = 192
 Y, X = np.mgrid[:SIDE, :SIDE]
@@ -130,8 +131,6 @@ def test_impulse_leaves_the_rest_of_a_jpeg_alone_and_auto_smooths_it(tmp_path):
 
 @pytest.mark.parametrize("effort", ["normal", "best"])
 def test_the_work_shown_is_the_real_run(effort):
-    from denoise_lib.pipeline.workings import show_work
-
     grainy = dl.add_noise(dl.sample("camera", 160), dl.GaussianNoise(15, clip=True), rng=0)
     job = dl.Job(dl.add_noise(grainy, dl.ImpulseNoise("uniform", 0.1), rng=1), dtype="float32")
     result = job.plan(effort=effort).run()
