@@ -58,11 +58,6 @@ class Stack:
         with self.frames([number]) as frames:
             return next(frames)
 
-    def select(self, numbers: Sequence[int]) -> "Stack":
-        """A stack of those frames, along one axis."""
-        shape = (len(numbers), *self.shape[self.depth :])
-        return Stack(shape, self.dtype, 1, lambda some: self.read([numbers[n] for n in some]))
-
     def __array__(self, dtype: object = None, copy: object = None) -> Image:
         """All of it, in memory."""
         if self.count == 1:

@@ -28,6 +28,9 @@ from denoise_lib.diagnosis.constants import (
 
 PROBE = 4
 
+BAND = 512
+"""Rows that are searched at once, so that a large picture needs little memory."""
+
 MOST_PROBES, AREA_SAMPLES = 40_000, 4096
 """In each of the four directions; and of the flat areas. They bound the time."""
 
@@ -84,8 +87,7 @@ def find_fills(values: Image, valid: Mask | None = None) -> Mask | None:
     if not solid.any():
         return None
     probes = _probe(values, solid, known)
-    telling = probes.inside[~probes.returns & ~probes.is_flat]
-    suspects, counts = np.unique(telling, axis=0, return_counts=True)
+    suspects, counts = _tally(probes.inside[~probes.returns & ~probes.is_flat])
     fills = np.zeros(solid.shape, bool)
     for rank in np.argsort(-counts, kind="stable")[:MOST_FILL_VALUES]:
         if counts[rank] >= LEAST_PROBES:
@@ -94,18 +96,23 @@ def find_fills(values: Image, valid: Mask | None = None) -> Mask | None:
     return fills if fills.any() else None
 
 
+def _tally(pixels: Image) -> tuple[Image, NDArray[np.intp]]:
+    """The different rows, and how often each comes. One key for a row is far quicker to sort."""
+    keys = (pixels * np.pi ** -np.arange(1, pixels.shape[1] + 1)).sum(axis=1)
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    return pixels[firsts], counts
+
+
 def _outstanding(values: Image, solid: Mask) -> tuple[int, Mask]:
     """The area that the picture's ordinary flatness explains, and the solid pixels beyond that."""
-    places = np.flatnonzero(solid)
-    stride = len(places) // AREA_SAMPLES + 1
-    sample = values[np.unravel_index(places[::stride], solid.shape)]
-    keys = sample.astype(np.float64) @ np.pi ** -np.arange(sample.shape[1])  # one for each colour
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    stride = int(np.count_nonzero(solid)) // AREA_SAMPLES | 1
+    places = np.flatnonzero(solid.ravel()[::stride]) * stride
+    colours, counts = _tally(values[np.unravel_index(places, solid.shape)])
     if len(counts) <= MOST_FILL_VALUES:
         return 0, solid
     least = FILL_OVER_FLAT * int(np.sort(counts)[-MOST_FILL_VALUES - 1])
     chosen = np.zeros_like(solid)
-    for value in sample[firsts[counts > least]]:
+    for value in colours[counts > least]:
         chosen |= _equal(values, value)
     return least * stride, solid & chosen
 
@@ -122,10 +129,12 @@ def _mark_fills(
     order = np.argsort(owners, kind="stable")
     names, starts = np.unique(owners[order], return_index=True)
     for name, chosen in zip(names, np.split(order, starts[1:]), strict=True):
-        if len(chosen) >= LEAST_PROBES and _is_fill(own := probes.where(chosen)):
-            region = labels[box := boxes[name - 1]] == name
+        if len(chosen) < LEAST_PROBES or labels[box := boxes[name - 1]].size <= least:
+            continue
+        region = labels[box] == name
+        if np.count_nonzero(region) > least and _is_fill(own := probes.where(chosen)):
             specks = _specks(region) & (True if known is None else known[box])
-            if region.sum() > least and not _are_impulses(values[box][specks], own):
+            if not _are_impulses(values[box][specks], own):
                 fills[box] |= region
 
 
@@ -179,6 +188,17 @@ def _equal(one: Image, other: Image) -> Mask:
 
 def _solid(values: Image, known: Mask | None) -> Mask | None:
     """The pixels that lie in one of the ``SOLID_SHAPES`` of one value; None if there are none."""
+    solid, reach = None, max(height for height, _ in SOLID_SHAPES)
+    for top in range(0, len(values), BAND):
+        rows = slice(top, top + BAND + reach - 1)
+        planar = np.moveaxis(np.ascontiguousarray(np.moveaxis(values[rows], 2, 0)), 0, 2)
+        if (found := _solid_in_band(planar, None if known is None else known[rows])) is not None:
+            solid = np.zeros(values.shape[:2], bool) if solid is None else solid
+            solid[rows] |= found
+    return solid
+
+
+def _solid_in_band(values: Image, known: Mask | None) -> Mask | None:
     across, down = _equal(values[:, 1:], values[:, :-1]), _equal(values[1:], values[:-1])
     if known is not None:
         across &= known[:, 1:] & known[:, :-1]

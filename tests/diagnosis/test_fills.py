@@ -92,3 +92,9 @@ def test_what_the_data_can_produce_is_no_fill(name):
 def test_the_flat_blocks_of_a_jpeg_are_none_but_a_mask_over_it_is():
     assert found(compressed()).mean() < 0.01
     assert found(compressed(noisy(SCENE, 12)) * ~OUTSIDE)[OUTSIDE].all()
+
+
+def test_a_short_line_is_found_where_a_tall_picture_is_split():
+    picture = np.random.default_rng(0).poisson(50, (1100, 40))
+    picture[497:529, 20] = 0
+    assert np.array_equal(found(picture), picture == 0)
