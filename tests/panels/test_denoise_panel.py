@@ -9,7 +9,7 @@ from denoise_lib.cli.app import app
 from denoise_lib.files.images import decode_image, encode_image
 from denoise_lib.panels.denoise import DenoisePanel
 from denoise_lib.panels.examples import EXAMPLES, open_example
-from denoise_lib.pipeline import preview
+from denoise_lib.pipeline.viewer import preview
 
 CLEAN = dl.sample("chelsea", 128)[:96]
 NOISY = dl.add_noise(CLEAN, dl.ImpulseNoise("uniform", 0.1), rng=0)
