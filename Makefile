@@ -25,7 +25,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[notebooks]"
+	$(BIN)/python -m pip install --editable ".[instruments,notebooks]"
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python

@@ -27,7 +27,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - pebble>=5.1
-  - pillow>=11
+  - pillow>=11.3
   - plotly>=6.0
   - pooch>=1.8
   - pydantic>=2.9
@@ -46,4 +46,4 @@ dependencies:
   - voila>=0.5.11
   - pip
   - pip:
-      - .
+      - .[instruments]

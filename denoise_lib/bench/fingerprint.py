@@ -77,7 +77,9 @@ class _Parts(cloudpickle.Pickler):
         if type(value) in (set, frozenset):
             return [set, *sorted(value, key=repr)]
         if type(value) is np.ndarray and not value.dtype.hasobject:
-            return f"{value.dtype} {value.shape} ".encode() + hashlib.sha256(value.ravel()).digest()
+            return (
+                f"{value.dtype} {value.shape} ".encode() + hashlib.sha256(value.tobytes()).digest()
+            )
         return [type(value).__name__] if isinstance(value, STATELESS) else None
 
     def reducer_override(self, value: Any) -> Any:

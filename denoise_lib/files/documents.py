@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from denoise_lib.core.errors import FileError
+from denoise_lib.files import stores
 from denoise_lib.files.atomic import write_bytes
 from denoise_lib.files.permissions import Source
 
@@ -51,8 +52,13 @@ def read_limited(path: str | Path, limit: int, what: str) -> bytes:
 
 
 def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
+    """The SHA-256 of a file, or of the names and digests of a store's files."""
     try:
+        if stores.is_store(path):
+            digest = hashlib.sha256()
+            for each in stores.files_in(path):
+                digest.update(f"{each.relative_to(path).as_posix()!a} {file_digest(each)}".encode())
+            return digest.hexdigest()
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:

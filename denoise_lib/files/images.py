@@ -2,9 +2,8 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -15,26 +14,33 @@ from numpy.typing import ArrayLike
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.core.stack import Frames, Stack
-from denoise_lib.files.atomic import writing
+from denoise_lib.files import stores
+from denoise_lib.files.atomic import Draft, writing
 from denoise_lib.files.formats import conversion, previews
 from denoise_lib.files.formats.base import Format, Refusal, copy_span, left_out
-from denoise_lib.files.formats.bmp import BMP
-from denoise_lib.files.formats.fits import FITS
 from denoise_lib.files.formats.image_file import ImageFile, NamedBytes, Original
 from denoise_lib.files.formats.metadata import upright
-from denoise_lib.files.formats.pillow import JPEG, WEBP
+from denoise_lib.files.formats.ome_zarr import OME_ZARR
+from denoise_lib.files.formats.pillow import JPEG
 from denoise_lib.files.formats.png import PNG
-from denoise_lib.files.formats.pnm import PNM
 from denoise_lib.files.formats.tiff import TIFF
+from denoise_lib.files.recognition import (
+    BY_SUFFIX,
+    CONVERTED,
+    FORMATS,
+    IMAGE_SUFFIXES,
+    check_installed,
+    format_of,
+    output_name,
+    suffix_of,
+)
 
 __all__ = [
-    "BY_SUFFIX",
     "IMAGE_SUFFIXES",
     "ImageFile",
     "check_writable",
     "decode_image",
     "encode_image",
-    "is_image",
     "open_image",
     "output_name",
     "read_image",
@@ -43,36 +49,32 @@ __all__ = [
     "write_stream",
 ]
 
-FORMATS = {format.name: format for format in (PNG, JPEG, TIFF, WEBP, BMP, PNM, FITS)}
-BY_SUFFIX = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
-IMAGE_SUFFIXES = tuple(BY_SUFFIX)
-SIGNATURE_BYTES = 32
-
 # Without a handler, Python would print what these log. What matters in it becomes our error.
-for library in ("tifffile", "imagecodecs"):
+for library in ("tifffile", "imagecodecs", "liffile"):
     logging.getLogger(library).addHandler(logging.NullHandler())
 
 
 def read_image(path: str | Path, series: int | None = None) -> ImageFile:
-    """Read a PNG, JPEG, TIFF, WebP, BMP, PNM or FITS file into memory, whatever it is called.
+    """Read a file of any format in ``FORMATS`` into memory, whatever it is called.
 
     Of several series you get the first, which carries the ``others`` along. ``series`` picks
     one alone, counted from 0.
     """
-    with _open(path) as stream:
-        return _read(stream, str(path), series, lazily=False)
+    with _open(path) as source, _read(source, str(path), series, lazily=False) as file:
+        return file
 
 
 @contextmanager
 def open_image(path: str | Path, series: int | None = None) -> Iterator[ImageFile]:
     """Like ``read_image``, but the frames of a stack stay on disk until the block ends."""
-    with _open(path) as stream:
-        yield _read(stream, str(path), series, lazily=True)
+    with _open(path) as source, _read(source, str(path), series, lazily=True) as file:
+        yield file
 
 
 def decode_image(data: bytes, name: str, series: int | None = None) -> ImageFile:
     """Like ``read_image``, for a file in memory that errors are to call ``name``."""
-    return _read(NamedBytes(data, name), name, series, lazily=False)
+    with _read(NamedBytes(data, name), name, series, lazily=False) as file:
+        return file
 
 
 def write_image(path: str | Path, file: ImageFile | ArrayLike) -> list[str]:
@@ -98,16 +100,22 @@ def encode_image(file: ImageFile | ArrayLike, name: str) -> bytes:
     return stream.getvalue()
 
 
-def write_stream(stream: IO[bytes], file: ImageFile | ArrayLike, name: str | Path) -> list[str]:
-    """Like ``write_image``, into an empty stream that can also be read."""
+def write_stream(stream: Draft, file: ImageFile | ArrayLike, name: str | Path) -> list[str]:
+    """Like ``write_image``, into an empty stream that can also be read, or a store's folder."""
     file, notes = conversion.as_file(file), list[str]()
     format = _target(file, str(name))
+    if isinstance(stream, Path) != (format is OME_ZARR):
+        raise FileError(f"{name} would be a folder, which cannot go here. Save it as {CONVERTED}.")
     lost = [part for each in file.series for part in each.derived]
     if format.name != file.format:
+        own = FORMATS[file.format or format.name]
         file, notes, dropped = conversion.for_other_format(file, format)
+        if not own.write:
+            new = "OME-TIFF" if format is TIFF else format.name
+            notes.insert(0, f"The format changed: {own.name} is only read, so this is {new}.")
         lost += dropped
-    elif (source := file.source()) and all(each.is_untouched() for each in file.series):
-        copy_span(source, stream)
+    elif (source := file.source()) and _can_copy(file, format, str(name)):
+        copy_span(source, stream)  # type: ignore[arg-type]
         return []
     elif kept := [str(n) for n, each in enumerate(file.others, 1) if each.is_untouched()]:
         notes.append(f"Kept as they were: series {', '.join(kept)}.")
@@ -117,6 +125,7 @@ def write_stream(stream: IO[bytes], file: ImageFile | ArrayLike, name: str | Pat
         is_stale = dropped and not each.is_untouched()
         series.append(replace(each, metadata=metadata) if is_stale else each)
         lost += dropped if is_stale else []
+    assert format.write
     notes += format.write(stream, replace(series[0], others=tuple(series[1:])), Path(name).name)
     return list(dict.fromkeys(notes + left_out(lost)))
 
@@ -126,28 +135,15 @@ def check_writable(file: ImageFile, name: str | Path) -> None:
     _target(file, str(name))
 
 
-def output_name(file: ImageFile, name: str) -> str:
-    """``name``, with a suffix added if it does not fit the file's own format."""
-    own = FORMATS[file.format or PNG.name]
-    return name if _suffix(name) in own.suffixes else name + own.suffixes[0]
-
-
-def is_image(path: Path) -> bool:
-    """Whether the file starts as one of the formats does."""
-    with path.open("rb") as stream:
-        return _recognise(stream.read(SIGNATURE_BYTES)) is not None
-
-
-def _suffix(name: str) -> str:
-    return Path(name).suffix.lower()
-
-
-def _recognise(start: bytes) -> Format | None:
-    return next((f for f in FORMATS.values() if re.match(f.signature, start, re.DOTALL)), None)
+def _can_copy(file: ImageFile, format: Format, name: str) -> bool:
+    return format.can_copy(file, name) and all(each.is_untouched() for each in file.series)
 
 
 @contextmanager
-def _open(path: str | Path) -> Iterator[IO[bytes]]:
+def _open(path: str | Path) -> Iterator[IO[bytes] | Path]:
+    if stores.is_store(path) or (stores.names_store(path) and Path(path).is_dir()):
+        yield Path(path)
+        return
     with ExitStack() as opened:
         try:
             stream = opened.enter_context(Path(path).open("rb"))
@@ -157,31 +153,43 @@ def _open(path: str | Path) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _read(stream: IO[bytes], name: str, series: int | None, lazily: bool) -> ImageFile:
-    start = stream.read(SIGNATURE_BYTES)
-    if not start:
-        raise FileError(f"{name} is empty.")
-    if (format := _recognise(start)) is None:
-        raise FileError(f"{name} is not an image in a known format ({', '.join(FORMATS)}).")
-    stream.seek(0)
-    with _decoding(name, format):
-        found = sorted(format.read(stream), key=lambda each: each.role != "picture")
-        if series is not None and not 0 <= series < len(found):
-            raise Refusal(f"has no series {series}: it has {len(found)}, counted from 0.")
-        found = found if series is None else [found[series]]
-        if lazily and (len(found) > 1 or Stack.of(found[0].pixels).count > 1):
-            pixels = [_blamed(each.pixels, name, format) for each in found]
-        else:
-            pixels = [np.asarray(each.pixels) for each in found]  # type: ignore[misc]
-        stream.seek(0)
-        data = None if series is not None else stream if lazily else stream.read()
-    files = [replace(f, pixels=p, format=format.name) for f, p in zip(found, pixels, strict=True)]
-    status = None if isinstance(stream, BytesIO) else os.fstat(stream.fileno())
-    first, *others = (
-        replace(file, original=Original(name, data, len(files), file.fingerprint(), status))
-        for file in files
-    )
-    return replace(first, others=tuple(others))
+@contextmanager
+def _read(
+    source: IO[bytes] | Path, name: str, series: int | None, lazily: bool
+) -> Iterator[ImageFile]:
+    format, stream = format_of(source, name), None if isinstance(source, Path) else source
+    check_installed(name, format)
+    status = source.stat() if isinstance(source, Path) else _status(source)
+    with ExitStack() as opened:
+        with _decoding(name, format):
+            found = format.read(source)
+            if isinstance(found, AbstractContextManager):
+                found = opened.enter_context(found)
+            if not (found := sorted(found, key=lambda each: each.role != "picture")):
+                raise Refusal("holds no image.")
+            if series is not None and not 0 <= series < len(found):
+                raise Refusal(f"has no series {series}: it has {len(found)}, counted from 0.")
+            count, found = len(found), found if series is None else [found[series]]
+            if lazily and (len(found) > 1 or Stack.of(found[0].pixels).count > 1):
+                pixels = [_blamed(each.pixels, name, format, stream) for each in found]
+            else:
+                pixels = [np.asarray(each.pixels) for each in found]  # type: ignore[misc]
+            data: bytes | IO[bytes] | None = None
+            if stream and format.write and series is None:
+                stream.seek(0)
+                data = stream if lazily else stream.read()
+        files = [
+            replace(f, pixels=p, format=format.name) for f, p in zip(found, pixels, strict=True)
+        ]
+        first, *others = (
+            replace(file, original=Original(name, data, count, file.fingerprint(), status))
+            for file in files
+        )
+        yield replace(first, others=tuple(others))
+
+
+def _status(stream: IO[bytes]) -> os.stat_result | None:
+    return None if isinstance(stream, BytesIO) else os.fstat(stream.fileno())
 
 
 @contextmanager
@@ -202,19 +210,28 @@ def _decoding(name: str, format: Format) -> Iterator[None]:
         raise FileError(f"{name} is {cause}. Copy or export it again.") from error
 
 
-def _blamed(stack: Stack, name: str, format: Format) -> Stack:
+def _blamed(stack: Stack, name: str, format: Format, stream: IO[bytes] | None) -> Stack:
     def read(numbers: Sequence[int]) -> Frames:
-        with _decoding(name, format):
-            yield from stack.read(numbers)
+        with _decoding(name, format), stack.frames(numbers) as frames:
+            for _ in numbers:
+                if stream and stream.closed:  # a library's closed reader may crash the process
+                    raise Refusal("is closed. Read its frames inside the 'with' block.")
+                yield next(frames)
 
     return replace(stack, read=read)
 
 
 def _target(file: ImageFile, name: str) -> Format:
     """The format that ``name`` asks for, if it can hold the file."""
-    own = file.format and file.original and _suffix(file.original.name) == _suffix(name)
-    format = FORMATS[file.format] if file.format and own else BY_SUFFIX.get(_suffix(name))
+    own = file.format and file.original and suffix_of(file.original.name) == suffix_of(name)
+    own = own and file.format != OME_ZARR.name and not stores.names_store(name)
+    format = FORMATS[file.format] if file.format and own else BY_SUFFIX.get(suffix_of(name))
+    if format and not format.write:
+        raise FileError(
+            f"{name} cannot be written: {format.name} is only read. Save it as {CONVERTED}."
+        )
     if format and not (obstacle := conversion.obstacle(file, format)):
+        check_installed(name, format)
         return format
     able = [each.suffixes[0] for each in (TIFF, PNG, JPEG) if not conversion.obstacle(file, each)]
     way_out = f"Save it as {' or '.join(able)}." if able else "Convert it to uint8 or float32."

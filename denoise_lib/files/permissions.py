@@ -20,8 +20,7 @@ def create(path: Path, replaced: os.stat_result | None, sources: Iterable[Source
 
     Where that mode would let more people read it than could read a source, it is narrowed.
     """
-    statuses = [each if isinstance(each, os.stat_result) else Path(each).stat() for each in sources]
-    private = [each for each in statuses if each.st_mode & PUBLIC != PUBLIC]
+    private = _private(sources)
     allowed = OWNER | GROUP | OTHERS
     if private:
         allowed = OWNER | (GROUP if all(each.st_mode & stat.S_IRGRP for each in private) else 0)
@@ -39,3 +38,14 @@ def create(path: Path, replaced: os.stat_result | None, sources: Iterable[Source
         with suppress(OSError):
             os.fchmod(descriptor, mode)
     return descriptor
+
+
+def create_folder(path: Path, replaced: os.stat_result | None, sources: Iterable[Source]) -> None:
+    """Make an empty folder, which only its owner may enter if a source is not public."""
+    allowed = OWNER if _private(sources) else OWNER | GROUP | OTHERS
+    path.mkdir(allowed & (replaced.st_mode | OWNER) if replaced else allowed)
+
+
+def _private(sources: Iterable[Source]) -> list[os.stat_result]:
+    statuses = [each if isinstance(each, os.stat_result) else Path(each).stat() for each in sources]
+    return [each for each in statuses if each.st_mode & PUBLIC != PUBLIC]

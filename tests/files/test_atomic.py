@@ -40,7 +40,9 @@ def mode(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
-@pytest.mark.parametrize("kind", ["jpg", "bmp", "png", "webp", "ppm", "fits", "tif", "raw.tif"])
+@pytest.mark.parametrize(
+    "kind", ["jpg", "bmp", "png", "webp", "ppm", "fits", "tif", "raw.tif", "npy", "avif", "heic"]
+)
 def test_a_full_disk_leaves_the_old_file(tmp_path, kind):
     path, file = tmp_path / f"a.{kind}", PIXELS[..., 0] if kind == "fits" else PIXELS
     if kind == "raw.tif":
@@ -48,7 +50,7 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, kind):
         file = read_image(path).with_pixels(PIXELS.astype("float32"))
     whole = encode_image(file, path.name)
     path.write_bytes(b"the old picture")
-    for size in (0, 100, len(whole) // 2, len(whole) - 700, len(whole) - 1):
+    for size in (0, 100, len(whole) // 2, max(len(whole) - 700, 0), len(whole) - 1):
         with room_for(size), pytest.raises(FileError, match=f"a.{kind} cannot be written"):
             write_image(path, file)
         assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"the old picture"]

@@ -1,8 +1,9 @@
 """What each format has to provide, and the words for what it cannot."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.files.formats.image_file import ImageFile
@@ -11,6 +12,7 @@ MAX_PIXELS = 500_000_000
 """In one plane."""
 
 COPY_BYTES = 2**22
+GZIP = b"\x1f\x8b"
 
 
 class Refusal(Exception):
@@ -25,16 +27,19 @@ class Format:
     suffixes: tuple[str, ...]
     signature: bytes
     """A regular expression for its first bytes."""
-    read: Callable[[IO[bytes]], Sequence[ImageFile]]
-    """Gives the file's series. Their pixels may be ``Stack``s, which go on using the stream."""
-    write: Callable[[IO[bytes], ImageFile, str], list[str]]
+    read: Callable[[Any], Sequence[ImageFile] | AbstractContextManager[Sequence[ImageFile]]]
+    """Gives the series in a stream, or in a store's folder. Their pixels may be ``Stack``s, which
+    go on using it; if they keep more open, they come from a ``with`` block."""
+    write: Callable[[Any, ImageFile, str], list[str]] | None
     """Gets the new name too. Returns a sentence for each thing that it stored differently."""
     types: tuple[str, ...] | None = None
     """Names of NumPy types; None for all."""
     samples: tuple[int, ...] = (1, 2, 3, 4)
     max_side: int = 2**31 - 1
     stacks: bool = False
-    """Whether it holds planes, channels and series."""
+    """Whether it holds planes and channels."""
+    several: bool = True
+    """Whether it then holds several series too."""
     inks: bool = False
     counts: bool = False
     """Whether 12-bit counts can stay as they are, where a picture would have to fill 16 bits."""
@@ -42,6 +47,10 @@ class Format:
     """Whether it can state an orientation."""
     obstacle: Callable[[ImageFile], str | None] = lambda file: None
     """Anything else about a series that the format cannot hold."""
+    can_copy: Callable[[ImageFile, str], bool] = lambda file, name: True
+    """Whether an unchanged file's bytes can go under that name."""
+    library: str = ""
+    """The module that it needs, if that is optional."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -56,6 +65,12 @@ def check_size(width: int, height: int) -> None:
 def several(what: str) -> Refusal:
     """The refusal of several pictures in a format that is read as one."""
     return Refusal(f"is {what}, which cannot be carried over. Save its frames as a TIFF stack.")
+
+
+def needs_its_header(file: ImageFile, storage: Any) -> str | None:
+    """The obstacle of a format that is written only with the header that it was read with."""
+    fits = type(file.storage) is storage and file.storage.shape == file.pixels.shape
+    return None if fits else "an image without a header of its own for this shape"
 
 
 def left_out(parts: Sequence[str]) -> list[str]:

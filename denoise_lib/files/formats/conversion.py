@@ -9,9 +9,11 @@ from denoise_lib.core.arrays import as_image
 from denoise_lib.core.axes import resolve_axes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.stack import Stack
-from denoise_lib.files.formats import depth
+from denoise_lib.files.formats import depth, tiff
 from denoise_lib.files.formats.base import Format
+from denoise_lib.files.formats.calibration import Calibration
 from denoise_lib.files.formats.image_file import ImageFile
+from denoise_lib.files.formats.ome_zarr import OME_ZARR
 
 
 def as_file(file: ImageFile | ArrayLike) -> ImageFile:
@@ -36,7 +38,7 @@ def as_file(file: ImageFile | ArrayLike) -> ImageFile:
 def obstacle(file: ImageFile, format: Format) -> str | None:
     """What about the file is beyond the format, if anything."""
     series = _without_thumbnails(file)
-    if len(series) > 1 and not format.stacks:
+    if len(series) > 1 and not (format.stacks and format.several):
         return f"{len(series)} pages or series"
     return next(filter(None, (_series_obstacle(each, format) for each in series)), None)
 
@@ -77,5 +79,9 @@ def for_other_format(file: ImageFile, format: Format) -> tuple[ImageFile, list[s
             pixels = depth.unmultiply(pixels)
             notes.append("The colours are no longer premultiplied by alpha.")
         plain = ImageFile(pixels, each.metadata, each.format, each.axes, bits, inks=each.inks)
-        converted.append(replace(plain, name=each.name, history=each.history))
+        calibration = each.calibration or (tiff.calibration(each) if format is OME_ZARR else None)
+        if calibration and calibration != Calibration() and format not in (tiff.TIFF, OME_ZARR):
+            lost.append(tiff.CALIBRATION)
+        plain = replace(plain, name=each.name, history=each.history, calibration=calibration)
+        converted.append(plain)
     return replace(converted[0], others=tuple(converted[1:])), notes, lost

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from denoise_lib.core.arrays import Image, as_image, cast
 from denoise_lib.core.stack import Frames, Stack
+from denoise_lib.files.formats.calibration import Calibration
 from denoise_lib.files.formats.metadata import Metadata
 
 AXIS_NAMES = {"T": "time point", "Z": "slice", "C": "channel"}
@@ -58,6 +59,8 @@ class ImageFile:
     """The value in ``pixels`` that the file declares to mean "no data"; it may be NaN."""
     mosaic: str | None = None
     """The colour filter pattern that the file declares, row by row as stored, such as "RGGB"."""
+    calibration: Calibration | None = None
+    """Pixel size, time step and channel names. With one, a new TIFF is an OME-TIFF."""
     premultiplied: bool = False
     inks: bool = False
     """Whether the channels of the last axis are CMYK."""

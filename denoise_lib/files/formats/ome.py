@@ -1,13 +1,15 @@
 """An OME header: which of its planes lie in this file, and how to keep it true of new pixels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 from xml.dom import minidom
 from xml.dom.minidom import Element
 
 import numpy as np
+
+from denoise_lib.files.formats.calibration import Distance
 
 TYPES = {f"{u}int{n}": f"{u}int{n}" for u in ("u", "") for n in (8, 16, 32)}
 TYPES |= {"bool": "bit", "float32": "float", "float64": "double"}
@@ -49,6 +51,13 @@ class Header:
         """A name for each of that image's channels; empty where it has none."""
         channels = [each for image in self._find(series) for each in _all(image, "Channel")]
         return [channel.getAttribute("Name") for channel in channels]
+
+    def distances(self, series: int) -> Iterator[Distance]:
+        """That image's pixel sizes and time step."""
+        for pixels in (each for image in self._find(series) for each in _all(image, "Pixels")):
+            for axis in "TZYX":
+                key, unit = ("TimeIncrement", "s") if axis == "T" else (f"PhysicalSize{axis}", "µm")
+                yield axis, pixels.getAttribute(key), pixels.getAttribute(f"{key}Unit") or unit
 
     def forget_other_files(self) -> None:
         """Leave planes only to the series, without a file name for a reader to match."""

@@ -55,18 +55,21 @@ def open_with(reader: Any, stream: IO[bytes]) -> Any:
     return image
 
 
-def _metadata(image: Any, stated: Resolution | None = None, text: Text = ()) -> Metadata:
-    block = image.info.get("exif", b"").removeprefix(EXIF_PREFIX)
+def metadata_of(
+    info: dict[str, Any], stated: Resolution | None = None, text: Text = ()
+) -> Metadata:
+    """What Pillow's ``info`` holds."""
+    block = (info.get("exif") or b"").removeprefix(EXIF_PREFIX)
     return Metadata(
-        icc_profile=image.info.get("icc_profile") or b"",
+        icc_profile=info.get("icc_profile") or b"",
         exif=block,
-        xmp=image.info.get("xmp", b""),
+        xmp=info.get("xmp") or b"",
         text=text,
         resolution=stated or Resolution.from_tags(exif.parse_exif(block)),
     )
 
 
-def _options(file: ImageFile, name: str, text: Text) -> tuple[dict[str, Any], list[str]]:
+def options_for(file: ImageFile, name: str, text: Text) -> tuple[dict[str, Any], list[str]]:
     """Pillow's metadata arguments, and what finds no place in them.
 
     The text and resolution of a file in another format move into the EXIF block.
@@ -92,7 +95,7 @@ def _read_jpeg(stream: IO[bytes]) -> list[ImageFile]:
     resolution = Resolution(Fraction(x), Fraction(y), unit) if unit and x * y else None
     file = ImageFile(
         np.array(image),
-        _metadata(image, resolution, tuple(("Comment", words) for words in comments)),
+        metadata_of(image.info, resolution, tuple(("Comment", words) for words in comments)),
         axes="YXC" if image.mode == "CMYK" else "",
         inks=image.mode == "CMYK",
         storage=JpegStorage(image.quantization, segments),
@@ -104,7 +107,7 @@ def _read_jpeg(stream: IO[bytes]) -> list[ImageFile]:
 
 def _jpeg_options(file: ImageFile) -> tuple[dict[str, Any], list[str]]:
     text, resolution = file.metadata.text, file.metadata.resolution
-    options, homeless = _options(file, "JPEG", tuple(t for t in text if t[0] != "Comment"))
+    options, homeless = options_for(file, "JPEG", tuple(t for t in text if t[0] != "Comment"))
     options["comment"] = "\n".join(words for key, words in text if key == "Comment").encode()
     if resolution and (dpi := resolution.dpi) and min(dpi) >= 1 and max(dpi) < 2**16 - 1:
         options["dpi"] = dpi
@@ -147,11 +150,11 @@ def _read_webp(stream: IO[bytes]) -> list[ImageFile]:
     others = [name for name in chunks if name not in WEBP_CHUNKS]
     derived = (*map(previews.chunk_name, others), *previews.trailer(stream.read()))
     storage = "lossy" if b"VP8 " in chunks else None
-    return [ImageFile(pixels, _metadata(image), storage=storage, derived=derived)]
+    return [ImageFile(pixels, metadata_of(image.info), storage=storage, derived=derived)]
 
 
 def _write_webp(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
-    options, homeless = _options(file, "WebP", file.metadata.text)
+    options, homeless = options_for(file, "WebP", file.metadata.text)
     lossy = file.storage == "lossy"
     options |= {"quality": QUALITY} if lossy else {"lossless": True}
     PIL.Image.fromarray(file.pixels).save(stream, "WEBP", exact=True, **options)

@@ -7,12 +7,21 @@ from typing import IO, Any
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffWriter
 
-from denoise_lib.core.stack import Stack
-from denoise_lib.files.formats import exif, ome, previews, tiff_tags, tiff_update, tiff_values
+from denoise_lib.files.formats import (
+    exif,
+    ome,
+    ome_tiff,
+    previews,
+    tiff_tags,
+    tiff_update,
+    tiff_values,
+)
 from denoise_lib.files.formats.base import Format, Refusal, left_out
+from denoise_lib.files.formats.calibration import Calibration, Distance
 from denoise_lib.files.formats.exif import Dialect, Directory, Tag
 from denoise_lib.files.formats.image_file import ImageFile
 from denoise_lib.files.formats.metadata import DESCRIPTION, Metadata
+from denoise_lib.files.formats.planes import each_plane
 from denoise_lib.files.formats.tiff_coding import COLOUR_SAMPLES, Coding
 from denoise_lib.files.formats.tiff_frames import Framing
 from denoise_lib.files.formats.tiff_pages import find_series, header_of, open_tiff
@@ -25,6 +34,8 @@ POSITIONAL = {
     "ndpi": "an NDPI",
 }
 """Their own tags point to places in the file, so that nothing in it may move."""
+
+CALIBRATION = "the pixel size, time step and channel names"
 
 IMAGEJ_GREY, IMAGEJ_COLOUR = "BHhf", "BH"
 """The types that ImageJ's format has."""
@@ -53,8 +64,10 @@ class Storage:
 
 
 def channel_names(file: ImageFile) -> list[str]:
-    """What an OME or ImageJ file calls the channels of a series, if it names them."""
+    """What a file calls the channels of a series, if it names them."""
     storage, count = file.storage, file.sizes.get("C")
+    if count and file.calibration:
+        return list(file.calibration.names(count))
     if not (count and isinstance(storage, Storage)):
         return []
     if storage.ome_header:
@@ -64,6 +77,27 @@ def channel_names(file: ImageFile) -> list[str]:
         if storage.labels != names * (len(storage.labels) // count):  # they name planes instead
             return []
     return names if len(names) == count else []
+
+
+def calibration(file: ImageFile) -> Calibration:
+    """What an OME or ImageJ header states."""
+    storage, description = file.storage, dict(file.metadata.text).get("Description", "")
+    if isinstance(storage, Storage) and storage.ome_header:
+        header = ome.Header(storage.ome_header)
+        return Calibration.of(
+            header.distances(storage.number), header.channel_names(storage.number)
+        )
+    if not description.startswith("ImageJ="):
+        return Calibration()
+    stated = dict(line.partition("=")[::2] for line in description.split("\n"))
+    unit, per_unit = stated.get("unit"), file.metadata.resolution
+    distances: list[Distance] = [
+        ("Z", stated.get("spacing"), stated.get("zunit", unit)),
+        ("T", stated.get("finterval"), stated.get("tunit", "s")),
+    ]
+    if per_unit:
+        distances += [("X", float(1 / per_unit.x), unit), ("Y", float(1 / per_unit.y), unit)]
+    return Calibration.of(distances, channel_names(file))
 
 
 def _form(file: ImageFile) -> tuple[Any, ...]:
@@ -134,7 +168,12 @@ def _nodata(tags: Directory, framing: Framing) -> float | None:
 
 def _write(stream: IO[bytes], file: ImageFile, name: str) -> list[str]:
     series, source, lost = file.series, file.source(), list[str]()
-    if source:
+    if any(each.calibration for each in series):
+        if all(map(ome_tiff.can_hold, series)):
+            ome_tiff.write(stream, series)
+            return left_out([part for each in series for part in each.metadata.parts()])
+        lost = [CALIBRATION]
+    elif source:
         tiff = open_tiff(source)
         found = find_series(tiff)
         pairs = [(Framing(found[each.storage.number]), each) for each in series]
@@ -197,7 +236,7 @@ def _write_anew(writer: TiffWriter, dialect: Dialect, file: ImageFile, is_alone:
     coding, notes = _coding(file, old, is_paged), list[str]()
     if depth:
         coding, notes = replace(coding, tile=None).widened()
-        pages = (coding.encode(page) for page in _pages(pixels, depth))
+        pages = (coding.encode(page) for page in each_plane(pixels, depth))
         first = coding.encode(np.broadcast_to(np.zeros((), pixels.dtype), pixels.shape[depth:]))
         assert first is not None
         values: Any = (np.ascontiguousarray(page) for page in pages)
@@ -229,12 +268,6 @@ def _write_anew(writer: TiffWriter, dialect: Dialect, file: ImageFile, is_alone:
         options["metadata"] = {"axes": stored.replace("C", "S") if file.inks else stored}
     writer.write(values, shape=shape, dtype=dtype, **options)
     return notes + changes * bool(file.storage) + left_out(lost)
-
-
-def _pages(pixels: Any, depth: int) -> Any:
-    with Stack.of(pixels, depth).frames() as frames:
-        for frame in frames:
-            yield from frame.reshape(-1, *pixels.shape[depth:])
 
 
 def _coding(file: ImageFile, old: Storage, is_paged: bool) -> Coding:

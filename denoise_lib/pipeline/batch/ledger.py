@@ -19,7 +19,7 @@ from typing import IO, Any, Literal
 from filelock import FileLock, Timeout
 
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.atomic import UNFINISHED, writing
+from denoise_lib.files.atomic import UNFINISHED, discard, writing
 from denoise_lib.files.documents import (
     MAX_ARRAY_BYTES,
     Document,
@@ -28,6 +28,7 @@ from denoise_lib.files.documents import (
     read_limited,
 )
 from denoise_lib.files.permissions import Source
+from denoise_lib.files.stores import is_store
 
 RECORDS = ".denoise-lab"
 """The folder of records, inside the output folder."""
@@ -79,7 +80,7 @@ class Claim:
             for draft in self.scratch.iterdir():
                 if draft.name != LOCK:
                     with suppress(OSError):
-                        draft.unlink()
+                        discard(draft)
             yield self
 
     def account(self) -> dict[str, Any] | None:
@@ -94,7 +95,7 @@ class Claim:
         ours = self._own_digests(self._record())
         for output, digest in zip(self.outputs, ours, strict=True):
             place = output.parent.resolve() / output.name
-            if place.is_dir():
+            if place.is_dir() and not is_store(place):
                 raise FileError(f"{output} is a folder, so no file can be saved under that name.")
             if os.path.lexists(place) and not (digest or self.overwrite):
                 other = ", and is not from this input, these settings and this version"
@@ -163,7 +164,10 @@ class Claim:
     def _own_digests(self, record: Record | None) -> list[str | None]:
         """The digest of each output that the record vouches for."""
         known = record.outputs + record.earlier if record else []
-        found = (file_digest(path) if known and path.is_file() else None for path in self.outputs)
+        found = (
+            file_digest(path) if known and (path.is_file() or is_store(path)) else None
+            for path in self.outputs
+        )
         return [digest if digest in known else None for digest in found]
 
 

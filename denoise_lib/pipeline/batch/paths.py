@@ -1,6 +1,7 @@
 """Which files a batch reads and where each result goes, settled before any work."""
 
 import os
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,7 +9,14 @@ from pathlib import Path
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.atomic import UNFINISHED
-from denoise_lib.files.images import BY_SUFFIX, IMAGE_SUFFIXES, is_image
+from denoise_lib.files.recognition import (
+    BY_SUFFIX,
+    CONVERTED,
+    default_name,
+    has_image_suffix,
+    is_image,
+)
+from denoise_lib.files.stores import is_store, names_store
 from denoise_lib.pipeline.batch.ledger import RECORDS
 
 
@@ -55,10 +63,11 @@ def list_tasks(
     """
     sources, folder = list(dict.fromkeys(map(Path, inputs))), Path(output)
     is_folder = str(output).endswith(("/", os.sep)) or _is_folder(folder)
+    is_folder = is_folder and not (names_store(folder) or is_store(folder))
     listing, pairs = Listing(), []
     if len(sources) == 1 and not _is_folder(sources[0]) and folder.suffix and not is_folder:
         pairs.append((sources[0], folder))
-    elif not is_folder and (_identity(folder) or _has_image_suffix(folder)):
+    elif not is_folder and (_identity(folder) or has_image_suffix(folder)):
         raise FileError(f"{output} names a file, and these inputs need a folder for their results.")
     else:
         listing.folder = folder
@@ -72,6 +81,7 @@ def list_tasks(
                     pairs.append((path, into / path.relative_to(source)))
                 else:
                     listing.skipped.append(path)
+        pairs = _renamed(pairs)
     for source, target in pairs:
         listing.tasks.append(Task(source, target, _mask_path(target) if masks else None))
     if not listing.tasks:
@@ -80,6 +90,18 @@ def list_tasks(
     check_inputs_survive([*(source for source, _ in pairs), *also_read], [*outputs, *also_written])
     _check_distinct([*listing.tasks, *(Task(Path("the report"), path) for path in also_written)])
     return listing
+
+
+def _renamed(pairs: Sequence[tuple[Path, Path]]) -> list[tuple[Path, Path]]:
+    """``a.czi`` becomes ``a.ome.tif``, or ``a.czi.ome.tif`` if another input wants that name."""
+    wanted = [target.with_name(default_name(source)) for source, target in pairs]
+    claims = Counter(str(path).casefold() for path in wanted)
+    return [
+        (source, old.with_name(old.name + CONVERTED))
+        if new != old and new.name.endswith(CONVERTED) and claims[str(new).casefold()] > 1
+        else (source, new)
+        for (source, old), new in zip(pairs, wanted, strict=True)
+    ]
 
 
 def _mask_path(target: Path) -> Path:
@@ -91,11 +113,8 @@ def _mask_path(target: Path) -> Path:
 
 
 def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where access is denied)
-
-
-def _has_image_suffix(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+    is_directory = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where access is denied)
+    return is_directory and not (names_store(path) or is_store(path))
 
 
 def _identity(path: Path) -> Hashable:
@@ -124,7 +143,7 @@ def _walk(folder: Path, output: Hashable) -> Iterator[Path]:
         path = folder / entry.name
         if entry.name == RECORDS or (entry.name.startswith(".") and path.suffix == UNFINISHED):
             continue
-        if not entry.is_dir(follow_symlinks=False):
+        if not entry.is_dir(follow_symlinks=False) or not _is_folder(path):
             yield path
         elif _identity(path) != output:
             yield from _walk(path, output)
@@ -136,10 +155,10 @@ def _is_wanted(path: Path) -> bool:
         return False  # macOS's attributes of another file
     try:
         if path.is_dir():
-            return not path.is_symlink()
+            return not (path.is_symlink() and _is_folder(path))
         if not path.exists():
-            return _has_image_suffix(path)
-        return path.is_file() and (is_image(path) or _has_image_suffix(path))
+            return has_image_suffix(path)
+        return path.is_file() and (is_image(path) or has_image_suffix(path))
     except OSError:
         return True
 
@@ -147,14 +166,20 @@ def _is_wanted(path: Path) -> bool:
 def check_inputs_survive(sources: Sequence[Path], outputs: Sequence[Path]) -> None:
     """Refuse an output that is an input under any name."""
     inputs = {_identity(source): source for source in sources}
+    holders = {_identity(store): source for source in sources for store in _stores_above(source)}
     for output in outputs:
         # Resolved first, because "new/../photo.png" leads somewhere only once "new" is made.
         identity = _identity(Path(os.path.realpath(output)))
-        if identity and identity in inputs:
+        lost = [inputs.get(identity), holders.get(identity)] if identity else []
+        lost += [inputs.get(_identity(store)) for store in _stores_above(output)]
+        if source := next(filter(None, lost), None):
             raise FileError(
-                f"Writing {output} would overwrite the input {inputs[identity]}. "
-                "Choose another output."
+                f"Writing {output} would overwrite the input {source}. Choose another output."
             )
+
+
+def _stores_above(path: Path) -> list[Path]:
+    return [each for each in Path(os.path.realpath(path)).parents if names_store(each)]
 
 
 def _check_distinct(tasks: Sequence[Task]) -> None:
