@@ -1,1 +1,5 @@
 """All that measures a picture and decides what is wrong with it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

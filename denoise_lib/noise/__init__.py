@@ -1,1 +1,5 @@
 """Add noise to an image, and measure the grain that it has."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

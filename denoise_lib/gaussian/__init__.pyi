@@ -1,0 +1,11 @@
+from .coupled.model import PLACES as PLACES
+from .ensemble import NOISE_LEVELS as NOISE_LEVELS
+from .ensemble import PUBLISHED_SIGMA_NL as PUBLISHED_SIGMA_NL
+from .ensemble import Tuning as Tuning
+from .ensemble import shares as shares
+from .nlm import Neighbourhood as Neighbourhood
+from .nlm import pixel_weights as pixel_weights
+from .prior import Prior as Prior
+from .solvers import Problem as Problem
+from .solvers import annealed_descent as annealed_descent
+from .solvers import plain_descent as plain_descent

@@ -1,0 +1,13 @@
+from .camera import CameraNoise as CameraNoise
+from .detectors import CorrelatedNoise as CorrelatedNoise
+from .detectors import Digitised as Digitised
+from .detectors import PhotonNoise as PhotonNoise
+from .detectors import ResampledNoise as ResampledNoise
+from .detectors import SmearedNoise as SmearedNoise
+from .detectors import SpeckleNoise as SpeckleNoise
+from .models import IMPULSE_KINDS as IMPULSE_KINDS
+from .models import PAPER_KINDS as PAPER_KINDS
+from .models import GaussianNoise as GaussianNoise
+from .models import ImpulseNoise as ImpulseNoise
+from .models import add_noise as add_noise
+from .models import corrupt as corrupt

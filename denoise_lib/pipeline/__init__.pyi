@@ -1,0 +1,12 @@
+from . import batch as batch
+from .api import denoise as denoise
+from .api import estimate_noise as estimate_noise
+from .api import find_defects as find_defects
+from .api import restore as restore
+from .catalogue import METHODS as METHODS
+from .explanation import explain_pixel as explain_pixel
+from .explanation import probability_map as probability_map
+from .job import Job as Job
+from .recipe import Recipe as Recipe
+from .recipe import read_recipe as read_recipe
+from .workings import show_work as show_work
