@@ -89,7 +89,7 @@ class Contrast(widgets.SelectionRangeSlider):
 
     def show(self, image: OpenImage) -> Limits:
         """The limits for a picture: those of its channel so far, so that planes can be compared."""
-        channel = image.job.channels[0]
+        channel = image.shared_channel
         if channel not in self._chosen:
             limits = display_range(image.before)
             stops = _stops(limits, channel.scale)

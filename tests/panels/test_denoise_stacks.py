@@ -72,7 +72,7 @@ def test_channels_go_by_the_names_in_their_file(panel, name, metadata, expected)
 
 def test_each_channel_keeps_its_contrast(panel):
     panel.contrast.index = (0, len(panel.contrast.options) - 1)
-    limits = STACK[:, 0].min(), 30_000
+    limits = STACK[:, 0].min(), STACK[:, 0].max(where=STACK[:, 0] < 30_000, initial=0)  # not wild
     assert panel.contrast.value == pytest.approx(limits)
     time, channel = panel.planes.sliders
     channel.value, time.value = 2, 2

@@ -59,6 +59,7 @@ class OpenPlane(OpenImage):
         pixels = job.image
         super().__init__(name, replace(self.series, pixels=pixels, axes="", inks=False), job)
         self.whole_file = whole_file
+        self.shared_channel = self.series_job.channels[self.channel]
 
     def at(self, place: Place) -> "OpenPlane":
         """Another plane of the same file."""

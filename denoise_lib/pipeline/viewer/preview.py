@@ -95,6 +95,8 @@ class OpenImage:
     def __init__(self, name: str, file: ImageFile, job: Job | None = None) -> None:
         self.name, self.file, self.whole_file = name, file, file
         self.job = job or series_job(file)
+        self.shared_channel = self.job.channels[0]
+        """The same for all the planes of a channel, even those that are measured alone."""
         self.noise = self.job.noise
         self.before = upright(file.pixels, file.orientation)
         self.box = Box(0, 0, *self.before.shape[:2])
