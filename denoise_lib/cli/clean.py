@@ -105,10 +105,16 @@ def _sum_up(results: list[tuple["Task", "Outcome"]]) -> None:
     from denoise_lib.pipeline.batch import Cleaned
 
     failed = [str(task.source) for task, outcome in results if not isinstance(outcome, Cleaned)]
+    doubtful = [
+        str(task.source)
+        for task, outcome in results
+        if isinstance(outcome, Cleaned) and not all(each.passed for each in outcome.series)
+    ]
     earlier = sum(isinstance(outcome, Cleaned) and outcome.is_earlier for _, outcome in results)
     say(
         f"Wrote {len(results) - len(failed) - earlier} of {len(results)} images."
         + (f" Done earlier: {earlier}." if earlier else "")
+        + (f" Look at the checks of: {', '.join(doubtful)}." if doubtful else "")
         + (f" Failed: {', '.join(failed)}." if failed else "")
     )
 
@@ -126,5 +132,7 @@ def _tell(task: "Task", outcome: "Cleaned") -> None:
             say(f"  {title}: {explanation}")
         share = f"{100 * account.changed:.3g}% of the values" if account.changed else "Nothing"
         say(f"  {share} changed.")
+        for finding in account.findings:
+            say(f"  {finding}")
     for note in (*outcome.notes, *([f"The mask is {task.mask}."] if task.mask else [])):
         say(f"  {note}")

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from denoise_lib.cli.console import complain, progress_bar, say
 from denoise_lib.cli.options import Data
+from denoise_lib.core.errors import InputError
 
 if TYPE_CHECKING:
     from denoise_lib.bench.results import Results
@@ -52,7 +54,7 @@ def bench(
     from denoise_lib.bench.runner import run_study
     from denoise_lib.bench.studies import find_study, study_names
     from denoise_lib.bench.study_file import importing_from
-    from denoise_lib.report.folder import JOURNAL, check_folder, write_folder
+    from denoise_lib.report.folder import JOURNAL, check_folder
 
     if study is None:
         for name in study_names():
@@ -74,14 +76,32 @@ def bench(
                 progress=progress,
                 command=_command(),
             )
-    report = write_folder(output, results)
-    _say_means(results)
-    say(f"Report: {report}")
+    _save(output, results, adds_rivals=bool(only))
     failures = results.cases[results.cases.error != ""]
     for label, errors in failures.groupby("method", sort=False).error:
         complain(f"{label} failed on {len(errors)} of its cases. The first: {errors.iloc[0]}")
     if len(failures):
         raise typer.Exit(1)
+
+
+def _save(output: Path, results: "Results", adds_rivals: bool) -> None:
+    """Write the folder, and lose nothing that it held."""
+    from denoise_lib.bench.results import shipped_results
+    from denoise_lib.bench.rivals import covers, with_rivals
+    from denoise_lib.report.folder import earlier_results, set_aside, write_folder
+
+    if (earlier := earlier_results(output)) and adds_rivals:
+        results = with_rivals(results, earlier, "From an earlier run in this folder.")
+    if earlier and not covers(results, earlier):
+        say(f"The folder's earlier results are kept in {set_aside(output)}.")
+    ranked = results
+    with suppress(InputError):  # a study of the user's own has none
+        if adds_rivals:
+            shipped = shipped_results(results.record.name)
+            ranked = with_rivals(results, shipped, "Shipped result, timed on another machine.")
+    report = write_folder(output, results, ranked)
+    _say_means(ranked)
+    say(f"Report: {report}")
 
 
 def _command() -> str:

@@ -4,26 +4,28 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from denoise_lib.core.axes import Layout
+from denoise_lib.core.errors import InputError
 from denoise_lib.files.images import encode_image, read_image, write_image
 from denoise_lib.panels.examples import EXAMPLES, open_example
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, stack
+from denoise_lib.panels.noise import NoiseBox
+from denoise_lib.panels.settings import StatedSettings
 from denoise_lib.panels.stack_controls import Contrast, PlaneSliders
 from denoise_lib.panels.transfer import Download, Scratch, Upload
 from denoise_lib.panels.viewer import Viewer
 from denoise_lib.panels.worker import Task
 from denoise_lib.panels.workings import WorkingsBox
 from denoise_lib.pipeline.catalogue import METHODS, available_methods
-from denoise_lib.pipeline.explanation import probability_map
 from denoise_lib.pipeline.recipe import Recipe
-from denoise_lib.pipeline.settings import EFFORTS, MAX_STRENGTH
+from denoise_lib.pipeline.settings import EFFORTS, MAX_STRENGTH, SETTINGS
 from denoise_lib.pipeline.viewer.planes import OpenPlane, open_file
-from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview
 from denoise_lib.views import cleaning, html
 from denoise_lib.views.pictures import Limits
 
 FAMILY_NOTES = {"ours": "", "paper": " (from the papers)", "comparison": " (for comparison)"}
-WORK = "The work"
+NOISE, WORK = "The noise", "The work"
+STATED = ("sigma", "gain", "offset", "read_noise", "nodata", "data_range")
 
 
 class DenoisePanel(Panel):
@@ -35,38 +37,49 @@ class DenoisePanel(Panel):
 
     def __init__(self, path: str | Path | None = None) -> None:
         super().__init__()
+        self._promised: object = None
         self._make_controls()
         self._make_displays()
         self._lay_out()
         if path is None:
             self._open(open_example(self.example.value))
         else:
-            self._open_own(_read(Path(path)))
+            self._open_own(self._read(Path(path)))
         self._wire()
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> Recipe:
         """What the controls say."""
         strength = round(self.strength.value, 2) if METHODS[self.method.value].adjustable else 1.0
-        return Settings(self.method.value, strength, self.effort.value)
+        return Recipe(
+            method=self.method.value,
+            strength=strength,
+            effort=self.effort.value,
+            dtype="float32" if self.as_float.value else None,
+            **self.stated.values,
+        )
 
     def _make_controls(self) -> None:
-        methods = [(m.name + FAMILY_NOTES[m.family], m.name) for m in available_methods()]
-        self.upload = Upload(self.worker, "Open an image, or drop it here", _read, self._open_own)
+        methods = [(m.full_name + FAMILY_NOTES[m.family], m.name) for m in available_methods()]
+        self.upload = Upload(
+            self.worker, "Open an image, or drop it here", self._read, self._open_own
+        )
         self.example = widgets.Dropdown(options=list(EXAMPLES.items()), description="Example")
         self.method = widgets.Dropdown(options=methods, value="auto", description="Method")
         self.strength = widgets.FloatSlider(1, max=MAX_STRENGTH, step=0.05, description="Strength")
         self.effort = widgets.Dropdown(options=EFFORTS, value="normal", description="Effort")
-        self.view = widgets.ToggleButtons(options=(*cleaning.VIEWS, WORK))
+        self.stated = StatedSettings(STATED)
+        self.format = widgets.Dropdown(description="Save as")
+        self.as_float = widgets.Checkbox(description="Float", tooltip=SETTINGS["dtype"].help)
+        self.view = widgets.ToggleButtons(options=(*cleaning.VIEWS, NOISE, WORK))
         self.clean_all = widgets.Button(description="Clean the whole image")
         self.download = Download(self.worker, "Download the clean file", self._save, primary=True)
         self.download_map = Download(self.worker, "Download the impulse probabilities", self._map)
         self.download_recipe = Download(self.worker, "Save the settings as a recipe", self._recipe)
         self.download_defects = Download(self.worker, "Download the defect map", self._defects)
-        self.planes, self.contrast = (
-            PlaneSliders(),
-            Contrast(self.worker.guard(self._apply_contrast)),
-        )
+        self.download_noise = Download(self.worker, "Save the measured noise", self._noise)
+        self.planes = PlaneSliders()
+        self.contrast = Contrast(self.worker.guard(self._apply_contrast))
         self.close_pixel = widgets.Button(description="Close")
 
     def _make_displays(self) -> None:
@@ -76,24 +89,34 @@ class DenoisePanel(Panel):
         self.steps, self.outcome, self.notes, self.pixel_story = Html(), Html(), Html(), Html()
         self.pixel_card = widgets.VBox([self.pixel_story, self.close_pixel]).add_class("dl-pixel")
         self.scene = widgets.VBox([self.viewer, self.pixel_card]).add_class("dl-scene")
-        self.workings = WorkingsBox(self.worker)
+        self.checks, self.noise, self.workings = Html(), NoiseBox(), WorkingsBox(self.worker)
         self.python, self.command = Code(label="Python"), Code(label="Command")
 
     def _lay_out(self) -> None:
-        actions = stack(self.clean_all, self.download, self.download_recipe, self.notes)
+        saving = widgets.HBox([self.format, self.as_float]).add_class("dl-picker")
+        actions = stack(self.clean_all, saving, self.download, self.notes)
+        extras = (
+            self.download_recipe,
+            self.download_noise,
+            self.download_map,
+            self.download_defects,
+        )
+        self.hide_on_failure(self.scene, self.outcome, self.checks, self.steps, self.workings)
         self.arrange(
             side=[
                 stack(self.upload.add_class("dl-drop"), self.example),
                 self.file_card,
                 group("Diagnosis", self.diagnosis).add_class("dl-diagnosis"),
-                stack(self.method, self.about_method, self.strength, self.effort),
+                stack(self.method, self.about_method, self.strength, self.effort, self.stated),
                 actions.add_class("dl-actions"),
-                group("What was done", self.steps, self.download_map, self.download_defects),
+                group("Checks", self.checks),
+                group("What was done", self.steps, *extras),
             ],
             main=[
                 bar(self.view, self.outcome.add_class("dl-outcome")),
                 bar(self.planes, self.contrast).add_class("dl-optional"),
                 self.scene,
+                self.noise,
                 self.workings,
                 stack(self.python, self.command),
             ],
@@ -101,8 +124,10 @@ class DenoisePanel(Panel):
 
     def _wire(self) -> None:
         guard = self.worker.guard
-        for control in (self.method, self.strength, self.effort):
+        fields = self.stated.fields.values()
+        for control in (self.method, self.strength, self.effort, self.as_float, *fields):
             control.observe(guard(self._apply_settings), "value")
+        self.format.observe(guard(self._choose_format), "value")
         self.example.observe(self._choose_example, "value")
         self.planes.observe(guard(self._choose_plane), "place")
         self.view.observe(guard(self._draw), "value")
@@ -115,12 +140,18 @@ class DenoisePanel(Panel):
         if name := self.example.value:
             self.worker.submit(lambda _: open_example(name), self._open, lane="example")
 
+    def _read(self, path: Path) -> OpenImage:
+        return open_file(path.name, read_image(path), self.settings)
+
     def _open_own(self, image: OpenImage) -> None:
         self.worker.cancel("example")
         self.example.value = None
         self._open(image)
 
     def _open(self, image: OpenImage) -> None:
+        for download in self._downloads:
+            download.cancel()
+        self.format.options = ()
         self.planes.show(image)
         self.viewer.pixel = None
         self._present(image, zoom=0 if image.is_small else 1)
@@ -146,8 +177,9 @@ class DenoisePanel(Panel):
         self.download_defects.layout.display = None if image.noise.bad_pixels else "none"
         self._explain_pixel()
         self.file_card.show(cleaning.file_card(image, self._limits))
-        self.diagnosis.show(image.noise.summary)
+        self.diagnosis.show(cleaning.diagnosis(image.noise))
         self.steps.show()
+        self.checks.show()
         self.outcome.show("Cleaning…")
         self._asked = image.box
         self._draw(zoom=zoom)
@@ -157,11 +189,40 @@ class DenoisePanel(Panel):
         method = METHODS[self.method.value]
         self.strength.disabled = not method.adjustable
         self.about_method.show(html.text(f"{method.summary}.", muted=True))
-        self.python.value = cleaning.python_line(self.image, self.settings)
-        self.command.value = cleaning.command_line(self.image, self.settings)
         self.notes.show()
         self.worker.cancel("whole")
-        self._preview()
+        try:
+            image, settings = self.image, self.settings
+        except InputError:
+            self.worker.submit(lambda _: self.settings, lambda _: None)  # to fail as work does
+            return
+        self._offer_formats(settings)
+        if settings.of_the_picture == image.stated:
+            self._preview()
+        else:
+            self.worker.submit(lambda _: image.under(settings), self._open_plane)
+
+    def _offer_formats(self, settings: Recipe) -> None:
+        self._names, chosen = cleaning.formats(self.image, settings), self.format.value
+        if tuple(self._names) != self.format.options:
+            self.format.options = tuple(self._names)
+            self.format.value = chosen if chosen in self._names else next(iter(self._names))
+        self._choose_format()
+
+    def _choose_format(self, _: object = None) -> None:
+        if self.format.value:
+            call = self.image, self.settings, self._names[self.format.value]
+            self.python.value = cleaning.python_line(*call)
+            self.command.value = cleaning.command_line(*call)
+            if call[1:] != self._promised:
+                self._promised = call[1:]
+                for download in self._downloads:
+                    download.renew()
+
+    @property
+    def _downloads(self) -> tuple[Download, ...]:
+        """Those that take a while."""
+        return self.download, self.download_map
 
     def _wanted_box(self) -> Box:
         region = self.viewer.region
@@ -184,8 +245,9 @@ class DenoisePanel(Panel):
         )
 
     def _save(self, task: Task) -> tuple[str, bytes]:
-        image = self.image
-        cleaned, name = image.whole(self.settings, task), cleaning.clean_name(image)
+        image, settings, name = self.image, self.settings, self._names[self.format.value]
+        image = image if settings.of_the_picture == image.stated else image.under(settings)
+        cleaned = image.whole(settings, task)
         with Scratch(name) as path:
             notes = write_image(path, image.cleaned_file(cleaned.settings, task))
             task.post(self._show_saved, cleaned, notes)
@@ -193,12 +255,17 @@ class DenoisePanel(Panel):
 
     def _map(self, task: Task) -> tuple[str, bytes]:
         image = self.image
-        name = f"{cleaning.plain_stem(image)}-probability.tif"
-        probability = probability_map(image.job, self.settings.strength, task)
-        return name, encode_image(Layout(image.file.axes).channels(probability)[0], name)
+        series = image.place.series if isinstance(image, OpenPlane) else 0
+        name = f"{cleaning.plain_stem(image)}{f'-series-{series}' * bool(series)}-probability.tif"
+        return name, encode_image(image.probabilities(self.settings.strength, task), name)
 
     def _recipe(self, _: Task) -> tuple[str, bytes]:
-        return "recipe.toml", Recipe(**self.settings._asdict()).to_toml().encode()
+        return "recipe.toml", self.settings.to_toml().encode()
+
+    def _noise(self, _: Task) -> tuple[str, bytes]:
+        with Scratch(f"{cleaning.plain_stem(self.image)}-noise.json") as path:
+            self.image.series_job.noise.save(path)
+            return path.name, path.read_bytes()
 
     def _defects(self, _: Task) -> tuple[str, bytes]:
         image = self.image
@@ -218,6 +285,7 @@ class DenoisePanel(Panel):
         self.cleaned = cleaned
         self.steps.show(cleaning.steps_taken(cleaned))
         self.outcome.show(cleaning.outcome(cleaned))
+        self.checks.show(cleaning.checks_found(cleaned))
         self._draw()
         self._explain_pixel()
 
@@ -225,10 +293,12 @@ class DenoisePanel(Panel):
         is_whole = self.cleaned.is_whole
         self.clean_all.layout.display = "none" if is_whole or self.image.is_small else None
         self.download_map.layout.display = None if self.cleaned.repairs_impulses else "none"
-        at_work = self.view.value == WORK
-        self.scene.layout.display = "none" if at_work else None
-        self.workings.layout.display = None if at_work else "none"
-        if at_work:
+        shown = {NOISE: self.noise, WORK: self.workings}.get(self.view.value, self.scene)
+        for box in (self.scene, self.noise, self.workings):
+            box.layout.display = None if box is shown else "none"
+        if shown is self.noise:
+            self.noise.show(self.image)
+        elif shown is self.workings:
             self.workings.follow(self.image, self.settings, self._wanted_box())
         with self.viewer.hold_sync():
             self.viewer.wipe = self.view.value == "Wipe"
@@ -247,7 +317,3 @@ class DenoisePanel(Panel):
                 self.pixel_story.show,
                 lane="pixel",
             )
-
-
-def _read(path: Path) -> OpenImage:
-    return open_file(path.name, read_image(path))

@@ -1,22 +1,21 @@
 """The Denoise dashboard's controls for stacks and for deep or float values."""
 
+import math
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
+from dataclasses import replace
 
 import ipywidgets as widgets
 import numpy as np
 import traitlets
 
-from denoise_lib.core.arrays import PEAK
-from denoise_lib.core.ranges import Scale
-from denoise_lib.files.formats.image_file import AXIS_NAMES
+from denoise_lib.core.arrays import Image
+from denoise_lib.files.formats.image_file import AXIS_NAMES, ImageFile
 from denoise_lib.files.formats.tiff import channel_names
-from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.viewer.planes import OpenPlane, Place, plane_axes
 from denoise_lib.pipeline.viewer.preview import OpenImage
-from denoise_lib.views.pictures import Limits, display_range
+from denoise_lib.views.pictures import Limits, display_range, valid_range
 
-CONTENT_STOPS, TAIL_STOPS = 61, 20
+SAMPLED_PLANES, RANGE_SIDE, SLIDER_STEPS = 16, 1024, 1000
 
 
 class PlaneSliders(widgets.HBox):
@@ -73,47 +72,77 @@ class PlaneSliders(widgets.HBox):
         self.place = Place(self.series.value, tuple(slider.value - 1 for slider in self.sliders))
 
 
-class Contrast(widgets.SelectionRangeSlider):
+class Contrast(widgets.HBox):
     """Which values show as black and white. It changes the display only.
 
-    ``changed`` gets the limits that the user picks.
+    A channel starts with limits that hold all its planes, and keeps those that the user drags,
+    types, or fits to one plane with Auto. ``changed`` gets them.
     """
 
     def __init__(self, changed: Callable[[Limits], object]) -> None:
-        super().__init__(options=[0.0, 1.0], description="Contrast")
-        self.add_class("dl-contrast")
-        self._chosen: WeakKeyDictionary[Channel, tuple[list[float], Limits]] = WeakKeyDictionary()
-        self._channel: Channel | None = None
-        self._changed = changed
-        self.observe(self._moved, "value")
+        self.slider = widgets.IntRangeSlider(
+            max=SLIDER_STEPS, description="Contrast", readout=False
+        )
+        self.black, self.white = (
+            widgets.FloatText(description=name) for name in ("Black", "White")
+        )
+        self.auto = widgets.Button(description="Auto", tooltip="Fit the contrast to this plane")
+        super().__init__([self.slider, self.black, self.white, self.auto])
+        self.add_class("dl-bar").add_class("dl-contrast")
+        self._changed, self._is_setting = changed, False
+        self._file: ImageFile | None = None
+        self._chosen: dict[tuple[int, int], Limits] = {}
+        self.slider.observe(self._dragged, "value")
+        for field in (self.black, self.white):
+            field.observe(lambda _: self._pick(self.black.value, self.white.value), "value")
+        self.auto.on_click(lambda _: self._pick(*self._of_the_plane()))
 
     def show(self, image: OpenImage) -> Limits:
         """The limits for a picture: those of its channel so far, so that planes can be compared."""
-        channel = image.shared_channel
-        if channel not in self._chosen:
-            limits = display_range(image.before)
-            stops = _stops(limits, channel.scale)
-            if image.before.dtype.kind in "iu":
-                stops = np.unique(np.round(stops)).tolist()
-            self._chosen[channel] = stops, limits
-        stops, limits = self._chosen[channel]
-        if channel is not self._channel:
-            self._channel = None
-            self.options = [(f"{value:.5g}", value) for value in stops]
-            self.value, self._channel = limits, channel
-        self.layout.display = "none" if image.before.dtype in (np.uint8, np.bool_) else None
-        return limits
+        if image.whole_file is not self._file:
+            self._file, self._chosen = image.whole_file, {}
+        self._image = image
+        self._key = image.place.series if isinstance(image, OpenPlane) else 0, image.channel
+        is_shallow = image.before.dtype in (np.uint8, np.bool_)
+        self.layout.display = "none" if is_shallow else None
+        if is_shallow:
+            return display_range(image.before)
+        if self._key not in self._chosen:
+            lows, highs = zip(*map(_range_of, image.channel_planes(SAMPLED_PLANES)), strict=True)
+            self._chosen[self._key] = min(lows), max(highs)
+        self._set(*self.limits)
+        return self.limits
 
-    def _moved(self, _: object) -> None:
-        low, high = self.value
-        if self._channel and low < high:
-            self._chosen[self._channel] = self._chosen[self._channel][0], (low, high)
+    @property
+    def limits(self) -> Limits:
+        """Those of the channel on show."""
+        return self._chosen[self._key]
+
+    def _of_the_plane(self) -> Limits:
+        source = replace(self._image.job.source, mosaic=False)
+        return _range_of(next(source.read([0], [0]))[2])
+
+    def _dragged(self, _: object) -> None:
+        if not self._is_setting:
+            low, high = np.interp(self.slider.value, (0, SLIDER_STEPS), self._reach).tolist()
+            self._pick(low, high, is_dragged=True)
+
+    def _pick(self, low: float, high: float, is_dragged: bool = False) -> None:
+        if not self._is_setting and low < high and math.isfinite(high - low):
+            self._set(low, high, is_dragged)
+            self._chosen[self._key] = low, high
             self._changed((low, high))
 
+    def _set(self, low: float, high: float, is_dragged: bool = False) -> None:
+        """The slider reaches half the range further each way, so it is as fine as the range."""
+        self._is_setting = True
+        if not is_dragged:
+            self._reach = low - (high - low) / 2, high + (high - low) / 2
+            self.slider.value = SLIDER_STEPS // 4, 3 * SLIDER_STEPS // 4
+        self.black.value, self.white.value = (float(f"{end:.6g}") for end in (low, high))
+        self._is_setting = False
 
-def _stops(limits: Limits, scale: Scale) -> list[float]:
-    """Most stops span the content, so that one hot pixel does not make the slider coarse."""
-    (low, high), tail = limits, np.geomspace(0.01, 1, TAIL_STOPS)
-    below = low - tail * max(low - scale.low, 0)
-    above = high + tail * max(scale.low + PEAK * scale.unit - high, 0)
-    return np.unique([*below, *np.linspace(low, high, CONTENT_STOPS), *above]).tolist()
+
+def _range_of(plane: Image) -> Limits:
+    stride = max(plane.shape[:2]) // RANGE_SIDE | 1  # odd, to meet each colour of a mosaic
+    return valid_range(plane[::stride, ::stride])

@@ -7,7 +7,8 @@ from denoise_lib.panels.layout import Html, group, row
 from denoise_lib.panels.plot import Plot
 from denoise_lib.panels.viewer import Viewer
 from denoise_lib.panels.worker import Worker
-from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Settings
+from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage
 from denoise_lib.pipeline.workings import Workings, show_work
 from denoise_lib.views import grain
 from denoise_lib.views.pictures import Display
@@ -21,7 +22,7 @@ class WorkingsBox(widgets.VBox):
 
     work: Workings | None = None
     _orientation = 1
-    _asked: tuple[OpenImage, Settings, Box] | None = None
+    _asked: tuple[OpenImage, Recipe, Box] | None = None
 
     def __init__(self, worker: Worker) -> None:
         self.worker, self.note, self.structure, self.about = worker, Html(), Html(), Html()
@@ -41,7 +42,7 @@ class WorkingsBox(widgets.VBox):
         self.body.layout.display = "none"
         self.stage.observe(worker.guard(self._draw_stage), "value")
 
-    def follow(self, image: OpenImage, settings: Settings, visible: Box) -> None:
+    def follow(self, image: OpenImage, settings: Recipe, visible: Box) -> None:
         """Work it out, and draw it."""
         if (asked := (image, settings, visible)) == self._asked:
             return
@@ -51,7 +52,7 @@ class WorkingsBox(widgets.VBox):
         box = Box(top, left, min(top + SIDE, image.box.bottom), min(left + SIDE, image.box.right))
         job, period = image.job, 2 if image.job.source.mosaic else 1
         region = Box(*(edge // period for edge in image.stored_box(box))).region
-        chosen = settings._asdict()
+        chosen = settings.plan_arguments()
         if settings.method not in ("auto", "gaussian"):
             chosen["strength"] = 0.0
         self._orientation = image.file.orientation

@@ -4,6 +4,7 @@ from .api import estimate_noise as estimate_noise
 from .api import find_defects as find_defects
 from .api import restore as restore
 from .catalogue import METHODS as METHODS
+from .checks import Checks as Checks
 from .explanation import explain_pixel as explain_pixel
 from .explanation import probability_map as probability_map
 from .job import Job as Job

@@ -10,6 +10,7 @@ from denoise_lib.core.arrays import Image, Mask
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Stack
 from denoise_lib.diagnosis.value import Noise
+from denoise_lib.pipeline.checks import Audit, Checks
 from denoise_lib.pipeline.defect_maps import DefectMap
 from denoise_lib.pipeline.frames import changed_samples
 from denoise_lib.pipeline.job import Job
@@ -26,6 +27,8 @@ class Restoration:
     changed: Mask = field(repr=False)
     """Which samples differ from the input, in the input's shape."""
     steps: tuple[Step, ...]
+    checks: Checks
+    """Whether the light was kept, and whether structure shows in what was removed."""
 
 
 def denoise(
@@ -108,7 +111,7 @@ def restore(
     threads: int | None = None,
     **settings: Any,
 ) -> Restoration:
-    """Like ``denoise``, with the same arguments, and also say what was found and done."""
+    """Like ``denoise``, with the same arguments, and also say what was found, done and checked."""
     image = np.asanyarray(image.compute() if _is_lazy(image) else image)  # type: ignore[union-attr]
     job = Job(
         image,
@@ -122,9 +125,9 @@ def restore(
         dtype=dtype,
     )
     plan = job.plan(method, **settings)
-    restored = plan.run(progress, threads)
+    restored = plan.run(progress, threads, audit := Audit(plan, method))
     changed = changed_samples(image, restored)
-    return Restoration(restored, job.noise, changed, plan.steps)
+    return Restoration(restored, job.noise, changed, plan.steps, audit.checks())
 
 
 def estimate_noise(

@@ -1,14 +1,15 @@
 """Take a stack's frames through the pipeline, with only a few in memory at once."""
 
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor, Future
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from denoise_lib.core.arrays import Image, Mask
-from denoise_lib.core.picture import Region
+from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.pipeline.pool import thread_count, tile_pool
 from denoise_lib.pipeline.source import Source
@@ -16,6 +17,9 @@ from denoise_lib.pipeline.tiles import HUGE_PIXELS, HUGE_THREADS, tile_grid
 from denoise_lib.pipeline.treatment import Treatment, converted
 
 Tiles = list[Future[None]]
+
+Watch = Callable[[int, Picture, Region, Image], None]
+"""Takes a channel's number, one of its pictures, a region, and what became of that."""
 
 Started = Future[Tiles]
 """A plane that is being looked at, and then the tiles of it that are left to wait for."""
@@ -27,8 +31,12 @@ def restore_frames(
     numbers: Sequence[int],
     progress: Progress = silent,
     threads: int | None = None,
+    watch: Watch | None = None,
 ) -> Generator[tuple[Image, Image], None, None]:
-    """Each of those frames, before and after. Small frames are worked on side by side."""
+    """Each of those frames, before and after. Small frames are worked on side by side.
+
+    ``watch`` is called from the threads, with each part of a plane that is finished.
+    """
     height, width, colours = source.shape[2:]
     if threads is None and height * width > HUGE_PIXELS:
         threads = min(thread_count(None), HUGE_THREADS)
@@ -57,7 +65,8 @@ def restore_frames(
             number: int, before: Image, after: Image, channel: int, index: tuple[Any, ...]
         ) -> Tiles:
             target = source.samples(after)[index][..., :colours]
-            return _restore(treatments[channel], source.plane(number, before, index), target, pool)
+            plane, seen = source.plane(number, before, index), watch and partial(watch, channel)
+            return _restore(treatments[channel], plane, target, pool, seen)
 
         for number, before in zip(numbers, frames, strict=True):
             after = converted(before, dtype)
@@ -73,15 +82,22 @@ def restore_frames(
             yield finish()
 
 
-def _restore(shared: Treatment, plane: Image, target: Image, pool: Executor) -> Tiles:
+def _restore(
+    shared: Treatment, plane: Image, target: Image, pool: Executor, seen: Callable[..., None] | None
+) -> Tiles:
     """Look at a plane, and hand its tiles to the pool. A single tile is done at once."""
     picture = shared.examine(plane)
     treatment = shared.suiting(picture)
 
     def fill(region: Region) -> None:
-        target[region] = treatment.restore(picture, region, target.dtype)
+        if treatment.steps:
+            target[region] = treatment.restore(picture, region, target.dtype)
+        if seen:
+            seen(picture, region, target[region])
 
-    regions = tile_grid(len(plane), plane.shape[1], treatment.steps) if treatment.steps else []
+    regions = (
+        tile_grid(len(plane), plane.shape[1], treatment.steps) if treatment.steps or seen else []
+    )
     if len(regions) == 1:
         fill(regions.pop())
     return [pool.submit(fill, region) for region in regions]

@@ -19,7 +19,7 @@ from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.channel import Channel, Stated
 from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, split_map
 from denoise_lib.pipeline.diagnosis import diagnose
-from denoise_lib.pipeline.frames import restore_frames
+from denoise_lib.pipeline.frames import Watch, restore_frames
 from denoise_lib.pipeline.planner import planner
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.source import (
@@ -152,21 +152,31 @@ class Plan:
         """Whether the result is in integers that are too coarse to hold it well."""
         return any(each.wants_floats(self.job.source.result_dtype) for each in self.treatments)
 
-    def run(self, progress: Progress = silent, threads: int | None = None) -> Image:
+    def run(
+        self, progress: Progress = silent, threads: int | None = None, watch: Watch | None = None
+    ) -> Image:
         """The whole restored image. ``threads`` is all the cores by default."""
-        return masked_like(np.asarray(self.stream(progress, threads)), self.job.given)
+        return masked_like(np.asarray(self.stream(progress, threads, watch)), self.job.given)
 
-    def stream(self, progress: Progress = silent, threads: int | None = None) -> Stack:
+    def stream(
+        self, progress: Progress = silent, threads: int | None = None, watch: Watch | None = None
+    ) -> Stack:
         """The restored image, of which each frame is worked out when it is read."""
         source = self.job.source
 
         def read(numbers: Sequence[int]) -> Frames:
-            pairs = restore_frames(source, self.treatments, numbers, progress, threads)
+            pairs = restore_frames(source, self.treatments, numbers, progress, threads, watch)
             return (after for _, after in pairs)
 
         return replace(source.stack, dtype=source.result_dtype, read=read)
 
-    def preview(self, rows: slice, columns: slice, record: list[Any] | None = None) -> Image:
+    def preview(
+        self,
+        rows: slice,
+        columns: slice,
+        record: list[Any] | None = None,
+        watch: Watch | None = None,
+    ) -> Image:
         """That part of what ``run`` gives, at the cost of that part alone.
 
         A method that cannot be tiled sees only the part, so its preview is approximate. The steps
@@ -185,6 +195,8 @@ class Plan:
                 target = layout.channels(part)[*placed.place[:-2], *places]
                 if treatment.steps and target.size:
                     target[:] = treatment.restore(placed.picture, own, dtype, record)
+                if watch and target.size:
+                    watch(placed.channel, placed.picture, own, target)
         return masked_like(part, job.given, index)
 
     @cached_property

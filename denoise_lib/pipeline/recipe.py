@@ -10,15 +10,20 @@ from typing import Any
 from denoise_lib.core.arrays import Mask
 from denoise_lib.core.errors import FileError, InputError
 from denoise_lib.core.fingerprint import code_digest
+from denoise_lib.diagnosis.value import read_noise
 from denoise_lib.files.documents import file_digest, read_toml
 from denoise_lib.files.images import read_image
+from denoise_lib.noise.detectors import PhotonNoise
+from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defect_maps import check_map
 from denoise_lib.pipeline.planner import planner
-from denoise_lib.pipeline.settings import SETTINGS, RunSettings
+from denoise_lib.pipeline.settings import SETTINGS, STATE_NOISE, RunSettings
 from denoise_lib.pipeline.treatment import Treatment
 
 FORMAT = 1
+
+OF_THE_METHOD = ("method", "strength", "effort", "sigma", "model", "sigma_nl")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,23 +31,42 @@ class Recipe(RunSettings):
     """Settings for files. The noise is still measured on each file, unless it is stated."""
 
     def with_options(self, **options: Any) -> "Recipe":
-        """The same recipe, with each of ``options`` that is not None in place of its own."""
-        return replace(self, **{name: v for name, v in options.items() if v is not None})
+        """The same recipe, with each of ``options`` that is not None in place of its own.
+
+        An option that states the noise replaces any other way in which the recipe does.
+        """
+        given = {name: value for name, value in options.items() if value is not None}
+        if given.keys() & STATE_NOISE:
+            photons = () if "gain" in given else ("offset", "read_noise")
+            given = dict.fromkeys((*STATE_NOISE, *photons)) | given
+        return replace(self, **given)
+
+    def plan_arguments(self) -> dict[str, Any]:
+        """What it says of the method, as arguments of ``Job.plan``."""
+        return {name: getattr(self, name) for name in OF_THE_METHOD}
 
     def planner(self) -> Callable[[Channel], Treatment]:
         """What applies the settings to a channel, if the method takes them."""
-        return planner(
-            self.method,
-            sigma=self.sigma,
-            strength=self.strength,
-            effort=self.effort,
-            model=self.model,
-            sigma_nl=self.sigma_nl,
-        )
+        return planner(**self.plan_arguments())
+
+    @property
+    def of_the_picture(self) -> "Recipe":
+        """Without the settings of the method. Recipes that agree in this can share a ``Job``."""
+        return replace(self, **{name: SETTINGS[name].default for name in OF_THE_METHOD})
 
     def job_arguments(self) -> dict[str, Any]:
-        """What it says of the picture, as arguments of ``Job``. This reads the maps."""
-        return {"axes": self.axes, "data_range": self.data_range, "defects": self._defect_map()}
+        """What it says of the picture, as arguments of ``Job``. This reads the files."""
+        plain = {name: getattr(self, name) for name in ("axes", "data_range", "nodata", "dtype")}
+        noise = read_noise(self.noise) if self.noise else self.photon_noise
+        ignore = read_image(self.ignore).pixels != 0 if self.ignore else None
+        return plain | {"noise": noise, "ignore": ignore, "defects": self._defect_map()}
+
+    @property
+    def photon_noise(self) -> PhotonNoise | None:
+        """The noise that ``gain``, ``offset`` and ``read_noise`` state."""
+        if self.gain is None:
+            return None
+        return PhotonNoise(self.gain, self.offset or 0.0, self.read_noise or 0.0)
 
     def _defect_map(self) -> Mask | None:
         try:
@@ -60,6 +84,17 @@ class Recipe(RunSettings):
         """The settings that shape the result, defaults included, with each file by its name."""
         values = vars(self) | {name: path.name for name, path in self.files.items()}
         return {n: v for n, v in values.items() if v is not None and SETTINGS[n].shapes_result}
+
+    @property
+    def used(self) -> dict[str, Any]:
+        """Those of ``facts`` that make a difference to the method."""
+        method = find_method(self.method)
+        unused = ["strength"] * bool(self.strength and not method.adjustable)
+        unused += ["effort"] * (method.family != "ours" or method.removes == "impulses")
+        unused += [*STATE_NOISE, "offset", "read_noise"] * (
+            method.family != "ours" and method.removes == "impulses"
+        )
+        return {name: value for name, value in self.facts.items() if name not in unused}
 
     def digest(self) -> str:
         """Changes with a setting, with a named file's content, and with our code and models."""

@@ -19,6 +19,9 @@ EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 MAX_STRENGTH = 2.0
 
+STATE_NOISE = ("sigma", "noise", "gain")
+"""Each of these settings takes the place of the measurement, and so of the others."""
+
 
 class Range(NamedTuple):
     """The numbers that a setting takes."""
@@ -92,6 +95,19 @@ class RunSettings:
         float | None,
         Setting("S", "The standard deviation of white noise, in the image's values.", NOT_NEGATIVE),
     ] = None
+    noise: Annotated[
+        Path | None, Setting("FILE", "Take the noise from this file of 'inspect --save-noise'.")
+    ] = None
+    gain: Annotated[
+        float | None, Setting("G", "State Poisson (shot) noise: counts for each photon.", POSITIVE)
+    ] = None
+    offset: Annotated[
+        float | None, Setting("O", "With a gain: the value of no light; else 0.", FINITE)
+    ] = None
+    read_noise: Annotated[
+        float | None,
+        Setting("S", "With a gain: the read noise's standard deviation, in counts.", NOT_NEGATIVE),
+    ] = None
     model: Annotated[
         Path | None, Setting("FILE", "A model from 'denoise-lab train', for the shipped one.")
     ] = None
@@ -101,6 +117,16 @@ class RunSettings:
     ] = None
     defects: Annotated[
         Path | None, Setting("MAP", "Mend the pixels that this map marks; see 'defects'.")
+    ] = None
+    nodata: Annotated[
+        float | None, Setting("VALUE", "The value that marks missing data; else the file's own.")
+    ] = None
+    ignore: Annotated[
+        Path | None, Setting("MAP", "Neither use nor change the values where this image is not 0.")
+    ] = None
+    dtype: Annotated[
+        str | None,
+        Setting("", "Save float32, which is not rounded.", choices=("float32",), switch="--float"),
     ] = None
     axes: Annotated[
         str | None, Setting("LETTERS", "A letter for each axis, such as TCYX; else the file's own.")
@@ -116,6 +142,10 @@ class RunSettings:
     def __post_init__(self) -> None:
         for name, setting in SETTINGS.items():
             object.__setattr__(self, name, setting.checked(getattr(self, name)))
+        if len(stated := [name for name in STATE_NOISE if name in self.chosen]) > 1:
+            raise InputError(f"{' and '.join(stated)} each state the noise. Give only one.")
+        if self.gain is None and (self.offset, self.read_noise) != (None, None):
+            raise InputError("offset and read_noise describe Poisson noise. Give its gain too.")
 
     @property
     def chosen(self) -> dict[str, Any]:

@@ -12,14 +12,12 @@ from typing import Any
 import pandas as pd
 
 from denoise_lib.bench.export import to_csv
-from denoise_lib.bench.provenance import PACKAGES
 from denoise_lib.core.errors import FileError
-from denoise_lib.files.documents import file_digest
-from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.batch import Batch, Cleaned, Failed, Outcome
 from denoise_lib.pipeline.batch.ledger import Claim
 from denoise_lib.pipeline.batch.paths import Task
-from denoise_lib.pipeline.catalogue import METHODS
+from denoise_lib.pipeline.checks import Checks
+from denoise_lib.report.methods import Methods, as_text, listed
 from denoise_lib.report.page import Masthead, render_page
 from denoise_lib.report.section import Block, Section
 from denoise_lib.views import html
@@ -52,11 +50,12 @@ def write_report(batch: Batch, results: Results, claim: Claim) -> None:
     """Write the page and the table of a batch that has run."""
     place = {task: number for number, task in enumerate(batch.tasks)}
     results = sorted(results, key=lambda result: place[result[0]])
-    settings, models = _settings(batch), _models(batch)
+    accounts = [each for _, done in results if isinstance(done, Cleaned) for each in done.series]
+    methods = Methods(batch.recipe, accounts)
     table = pd.DataFrame([row for result in results for row in _rows(batch, *result)])
-    page = _page(batch, results, table, settings, models)
-    made = {f"setting_{name}": value for name, value in settings.items()}
-    made |= {"version": version("denoise-lab"), "models": _listed(models)}
+    page = _page(batch, results, table, methods)
+    made = {f"setting_{name}": value for name, value in methods.settings.items()}
+    made |= {"version": version("denoise-lab"), "models": listed(methods.models)}
     sources = [task.source for task, outcome in results if isinstance(outcome, Cleaned)]
     with (
         claim.held(),
@@ -70,37 +69,16 @@ def write_report(batch: Batch, results: Results, claim: Claim) -> None:
         table_file.write(to_csv(table.assign(**made)).encode("utf-8-sig"))
 
 
-def _text(name: str | Path) -> str:
-    """A file name may hold bytes that are no text."""
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
 def _name(batch: Batch, task: Task) -> str:
     """Reports get passed around, so they name no folder above the batch."""
     if batch.folder is None:
-        return _text(task.source.name)
-    return _text(task.target.relative_to(batch.folder).as_posix())
+        return as_text(task.source.name)
+    return as_text(task.target.relative_to(batch.folder).as_posix())
 
 
 def _reason(batch: Batch, task: Task, failure: Failed) -> str:
     name = _name(batch, task)
-    return _text(failure.reason.replace(str(task.target), name).replace(str(task.source), name))
-
-
-def _settings(batch: Batch) -> dict[str, Any]:
-    return batch.recipe.facts | {
-        name: _text(path.name) for name, path in batch.recipe.files.items()
-    }
-
-
-def _models(batch: Batch) -> dict[str, str]:
-    """The start of the SHA-256 of each shipped model, and of each of the user's files."""
-    paths = (*sorted(shipped("").glob("[!.]*.*")), *batch.recipe.files.values())
-    return {_text(path.name): file_digest(path)[:12] for path in paths}
-
-
-def _listed(named: dict[str, Any], form: str = "{} {}") -> str:
-    return ", ".join(form.format(*pair) for pair in named.items())
+    return as_text(failure.reason.replace(str(task.target), name).replace(str(task.source), name))
 
 
 def _rows(batch: Batch, task: Task, outcome: Outcome) -> list[dict[str, Any]]:
@@ -110,27 +88,29 @@ def _rows(batch: Batch, task: Task, outcome: Outcome) -> list[dict[str, Any]]:
     return [
         file
         | {"status": "cleaned" if account.changed else "unchanged", "series": number}
-        | account.model_dump(exclude={"steps"})
+        | account.model_dump(exclude={"steps", "checks"})
+        | _checked(account.checks)
         | {"steps": " ".join(f"{title}: {words}" for title, words in account.steps)}
         | {"notes": " ".join(outcome.notes), "input_sha256": outcome.digest}
         for number, account in enumerate(outcome.series)
     ]
 
 
-def _page(
-    batch: Batch,
-    results: Results,
-    table: pd.DataFrame,
-    settings: dict[str, Any],
-    models: dict[str, str],
-) -> str:
+def _checked(checks: Checks | None) -> dict[str, Any]:
+    figures = ("light_change", "mean_change", "structure", "passed")
+    return {name: getattr(checks, name, None) for name in figures} | {
+        "checks": checks.summary if checks else ""
+    }
+
+
+def _page(batch: Batch, results: Results, table: pd.DataFrame, methods: Methods) -> str:
     cleaned = [(task, outcome) for task, outcome in results if isinstance(outcome, Cleaned)]
     failures = [_reason(batch, task, o) for task, o in results if isinstance(o, Failed)]
     side = min(max(math.isqrt(ALL_CROPS_PIXELS // len(results)), CROP_SIDES[0]), CROP_SIDES[1])
-    skipped = [_text(path.name) for path in batch.skipped]
+    skipped = [as_text(path.name) for path in batch.skipped]
     sections = [
         Section("Failures", failures),
-        Section("Methods", _methods(settings, models)),
+        Section("Methods", methods.blocks()),
         Section("Summary", _summary(table) if len(cleaned) > 1 else []),
         Section("Files", [_card(batch, task, outcome, side) for task, outcome in cleaned]),
         Section("Skipped", [f"Not images: {', '.join(skipped)}."] if skipped else []),
@@ -138,23 +118,6 @@ def _page(
     title = f"{len(cleaned)} of {len(results)} images written"
     masthead = Masthead("run", title, "", datetime.now(UTC).date().isoformat())
     return render_page(masthead, [section for section in sections if section.blocks])
-
-
-def _methods(settings: dict[str, Any], models: dict[str, str]) -> list[Block]:
-    noise = "given as sigma" if "sigma" in settings else "measured for each channel of each file"
-    versions = {name: version(name) for name in (*PACKAGES, "tifffile", "imagecodecs")}
-    facts = {
-        "Method": f"{settings['method']}: {METHODS[settings['method']].summary}",
-        "Settings": _listed(settings, "{} = {}"),
-        "Models (SHA-256)": _listed(models) or "none",
-        "Versions": _listed(versions),
-    }
-    return [
-        f"Images were denoised with Denoise Lab {versions['denoise-lab']} "
-        f"({facts['Settings']}). The noise level was {noise}, and all the planes of a channel "
-        "shared one noise model.",
-        pd.DataFrame(facts.items(), columns=["Run", ""]),
-    ]
 
 
 def _summary(table: pd.DataFrame) -> list[Block]:
@@ -165,14 +128,21 @@ def _summary(table: pd.DataFrame) -> list[Block]:
         "Impulses (%)": 100 * done.impulse_density,
         "Bad pixels": done.bad_pixels.astype(int),
         "Changed (%)": 100 * done.changed,
+        "Light (%)": 100 * done.light_change.astype(float),
+        "Structure (%)": 100 * done.structure.astype(float),
+        "Checks": done.passed.map({True: "passed", False: "look"}),
     }
-    note = "A row covers all of a file's channels: their grain pooled, and their bad pixels added."
+    note = (
+        "A row covers all of a file's channels: their grain pooled, and their bad pixels added. "
+        "Light is the change in total light, and structure the share of blocks in which more than "
+        "noise was removed, each in the worst channel."
+    )
     return [pd.DataFrame(columns), html.text(note, muted=True)]
 
 
 def _card(batch: Batch, task: Task, outcome: Cleaned, side: int) -> Block:
     try:
-        crops = before_and_after(task.source, task.target, side)
+        crops = before_and_after(task.source, task.target, side, batch.recipe.nodata)
     except FileError:  # it has been moved since it was cleaned
-        crops = None
+        crops = []
     return html.render("cleaned_file.html", name=_name(batch, task), outcome=outcome, crops=crops)

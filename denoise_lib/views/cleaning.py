@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -9,10 +10,19 @@ import numpy as np
 from markupsafe import Markup
 
 from denoise_lib.core.arrays import Image
+from denoise_lib.core.errors import FileError
 from denoise_lib.core.picture import Region
-from denoise_lib.files.images import output_name
+from denoise_lib.diagnosis.value import Noise
+from denoise_lib.files.formats.ome_zarr import OME_ZARR
+from denoise_lib.files.images import check_writable
+from denoise_lib.files.recognition import BY_SUFFIX, CONVERTED, FORMATS, output_name, suffix_of
+from denoise_lib.pipeline.batch.file_job import as_written
+from denoise_lib.pipeline.catalogue import METHODS
+from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.explanation import explain_pixel
-from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview, Settings
+from denoise_lib.pipeline.frames import changed_samples
+from denoise_lib.pipeline.recipe import Recipe
+from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview
 from denoise_lib.views import html
 from denoise_lib.views.pictures import Limits, difference, mask_picture, to_display
 from denoise_lib.views.pixel_story import pixel_story
@@ -49,7 +59,7 @@ def pictures(cleaned: Preview, view: str, limits: Limits) -> dict[str, Lazy]:
         drawn = {label: lambda region: difference(before[region], after(region), span)}
     elif view == "Changed":
         label = "Values that changed, each in its channel's colour"
-        drawn = {label: lambda r: mask_picture((before[r] != after(r)) & np.isfinite(before[r]))}
+        drawn = {label: lambda r: mask_picture(changed_samples(before[r], after(r)))}
     else:
         drawn = {
             "Before": lambda region: to_display(before[region], limits),
@@ -77,26 +87,68 @@ def outcome(cleaned: Preview) -> str:
     where = whole if cleaned.is_whole else "Preview"
     if not cleaned.changed:
         return f"{where}: no value changed"
+    doubt = "" if cleaned.checks.passed else ". See the checks"
     share = _rounded(100 * cleaned.changed)
-    return f"{where}: {share}% of the values changed, by {_rounded(cleaned.removed)} (RMS)"
+    return f"{where}: {share}% of the values changed, by {_rounded(cleaned.removed)} (RMS){doubt}"
+
+
+def checks_found(cleaned: Preview) -> Markup:
+    """What the run verified, as a warning if a check failed."""
+    checks = cleaned.checks
+    return html.render("checks.html", findings=checks.findings, passed=checks.passed)
+
+
+def diagnosis(noise: Noise) -> Markup:
+    """The summary, with the reasons folded under it."""
+    return html.render("diagnosis.html", summary=noise.summary, reasons=noise.reasons)
 
 
 def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Markup:
-    """One pixel: how the impulse repair judged it, and its values after all the steps."""
+    """One pixel: its values before and after all the steps, and why they differ or do not."""
     card, image = html.heading(f"Row {row}, column {column}"), cleaned.source
     box = Box(row, column, row + 1, column + 1)
     if not cleaned.box.covers(box):
         return card + html.text("This pixel is outside the preview.")
-    stored, defects = image.stored_box(box), image.job.channels[0].defects
-    if defects is not None and defects[stored.region].any():
-        card += html.text("This pixel is bad in every frame.")
+    top, left, _, _ = image.stored_box(box)
+    period = 2 if image.job.source.mosaic else 1
+    site, place = top % period * period + left % period, (top // period, left // period)
+    picture, treatment = image.job.pictures[site].picture, cleaned.plan.treatments[site]
+    before = picture.values[place].astype(np.float64)
+    after = cleaned.after(box.region).ravel()[: len(before)]
+    if picture.valid is not None and not picture.valid[place].any():
+        why = "This pixel holds no data, so it was neither used nor changed."
+    elif treatment.defects is not None and treatment.defects[place].any():
+        why = "This pixel is bad in every frame, and takes the median of its good neighbours."
     elif cleaned.repairs_impulses:
-        story = explain_pixel(image.job, stored.top, stored.left, cleaned.settings.strength)
-        card += pixel_story(story, limits, image.file.orientation)
-        if not image.noise.sigma or cleaned.settings.method == "impulse":
-            return card
-        card += html.heading("With the grain removed too")
-    return card + _before_and_after(cleaned, box.region)
+        story = explain_pixel(image.job, top, left, cleaned.settings.strength)
+        final = None if np.array_equal(story.repaired, after, equal_nan=True) else after
+        return card + pixel_story(story, limits, image.file.orientation, final)
+    else:
+        why = _why_moved(cleaned, image.job.channels[site], before, after)
+        if (bad := image.job.channels[site].defects) is not None and bad[place].any():
+            why += " It is bad in every frame, which the methods auto and impulse mend."
+    return card + html.text(why) + _before_and_after(cleaned, box.region)
+
+
+def _why_moved(cleaned: Preview, channel: Channel, before: Image, after: Image) -> str:
+    """For a pixel that our impulse repair had no part in."""
+    if not cleaned.steps:
+        return "Nothing was done to the picture, so this pixel stays as it is."
+    change = np.nan_to_num(after - before)
+    largest = int(np.abs(change).argmax())
+    method, stated = METHODS[cleaned.settings.method], cleaned.settings.sigma
+    if not change[largest]:
+        return "The steps arrived at the value that this pixel had."
+    moved = f"moved it by {'up to ' * (len(change) > 1)}{_rounded(abs(change[largest]))}"
+    if method.removes == "impulses" or not (stated or channel.grain.models):
+        return f"{cleaned.steps[-1].title} {moved}. {cleaned.steps[-1].explanation}"
+    scale, models = channel.scale, channel.grain.models
+    level = np.array([(after[largest] - scale.low) / scale.unit])
+    sigma = stated or scale.unit * max(m.curve.variance(level)[0] for m in models) ** 0.5
+    return (
+        f"Grain removal {moved}, to what the pixel and its surroundings together suggest. At this "
+        f"brightness the noise has a standard deviation of {_rounded(sigma, 2)}."
+    )
 
 
 def _before_and_after(cleaned: Preview, region: Region) -> Markup:
@@ -111,44 +163,53 @@ def _before_and_after(cleaned: Preview, region: Region) -> Markup:
     )
 
 
-def clean_name(image: OpenImage) -> str:
-    """The name of the cleaned file, which keeps the format."""
-    stem = plain_stem(image)
-    return output_name(image.file, f"{stem}-clean{image.name.removeprefix(stem)}")
+def formats(image: OpenImage, settings: Recipe) -> dict[str, str]:
+    """The formats that can hold the result, each with the name to save it under. Its own leads."""
+    file, stem = as_written(image.whole_file, settings), plain_stem(image)
+    own = output_name(file, f"{stem}-clean{image.name.removeprefix(stem)}")
+    names = {BY_SUFFIX[suffix_of(own)].name: own}
+    for format in FORMATS.values():
+        if format is not OME_ZARR:  # a folder, which no browser can download
+            names.setdefault(format.name, f"{stem}-clean{format.suffixes[0]}")
+    able = {}
+    for kind, name in names.items():
+        with suppress(FileError):
+            check_writable(file, name)
+            able[kind] = name
+    return able
 
 
 def plain_stem(image: OpenImage) -> str:
     """The file's name without its suffix, of which the ``.ome`` in ``.ome.tif`` is a part."""
     stem = PurePath(PurePath(image.name).stem)
-    return stem.stem if stem.suffix.lower() == ".ome" else stem.name
+    return stem.stem if stem.suffix.lower() in (".ome", ".nii") else stem.name
 
 
-def python_line(image: OpenImage, settings: Settings) -> str:
-    """The calls that make the same file."""
-    chosen = "".join(f", {name}={value!r}" for name, value in _not_default(settings).items())
-    if image.whole_file.others:
-        names = f"[{image.name!r}], {clean_name(image)!r}"
+def python_line(image: OpenImage, settings: Recipe, target: str) -> str:
+    """The calls that make the same file. Only a batch sees to a file's series, tags and history."""
+    file = image.whole_file
+    has_history = file.format == "FITS" or target.endswith((CONVERTED, *FORMATS["FITS"].suffixes))
+    is_plain = not (has_history or getattr(file.storage, "ome_header", None) or file.others)
+    is_plain &= file.nodata is None and not (file.mosaic or settings.dtype or settings.gain)
+    chosen = [f"{name}={value!r}" for name, value in settings.chosen.items()]
+    if not is_plain:
         return (
             "from denoise_lib.pipeline.batch import Batch, Recipe\n"
-            f"list(Batch({names}, Recipe({chosen.removeprefix(', ')})).run())"
+            f"list(Batch([{image.name!r}], {target!r}, Recipe({', '.join(chosen)})).run())"
         )
+    arguments = ", ".join(["file.pixels", "axes=file.axes", *chosen])
     return (
         f"import denoise_lib as dl; file = dl.read_image({image.name!r})\n"
-        f"dl.write_image({clean_name(image)!r}, "
-        f"file.with_pixels(dl.denoise(file.pixels, axes=file.axes{chosen})))"
+        f"dl.write_image({target!r}, file.with_pixels(dl.denoise({arguments})))"
     )
 
 
-def command_line(image: OpenImage, settings: Settings) -> str:
+def command_line(image: OpenImage, settings: Recipe, target: str) -> str:
     """The command that makes the same file, for a POSIX shell."""
-    source, target = (f"./{n}" if n.startswith("-") else n for n in (image.name, clean_name(image)))
-    options = [word for name, v in _not_default(settings).items() for word in (f"--{name}", str(v))]
-    return shlex.join(["denoise-lab", "run", source, "-o", target, *options])
-
-
-def _not_default(settings: Settings) -> dict[str, object]:
-    usual = Settings()._asdict()
-    return {name: value for name, value in settings._asdict().items() if value != usual[name]}
+    source, target = (
+        f"./{name}" if name.startswith("-") else name for name in (image.name, target)
+    )
+    return shlex.join(["denoise-lab", "run", source, "-o", target, *settings.options()])
 
 
 def _rounded(value: float, figures: int = 3) -> str:

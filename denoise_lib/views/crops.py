@@ -1,18 +1,22 @@
 """Small pictures of a file and its cleaned copy, where they differ most."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.stack import Stack
+from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.files.images import encode_image, open_image, upright
 from denoise_lib.pipeline.source import Source
-from denoise_lib.views.pictures import display_range, to_display
+from denoise_lib.views.pictures import Limits, to_display, valid_range
 
 PLACES_A_SIDE = 8
+MOST_CHANNELS = 6
 
 
 @dataclass(frozen=True)
@@ -24,34 +28,48 @@ class Crops:
     place: str
 
 
-def before_and_after(source: Path, target: Path, side: int) -> Crops:
-    """From the middle plane of the first channel, upright, with the same black and white."""
-    (before, bits, plane), (after, new_bits, _) = _picture(source), _picture(target)
-    limits = display_range(before)
-    new_limits = limits if bits == new_bits else display_range(after)
+def before_and_after(
+    source: Path, target: Path, side: int, nodata: float | None = None
+) -> list[Crops]:
+    """From the middle plane of each channel, upright, with the same black and white."""
+    with open_image(source) as old, open_image(target) as new:
+        names, nodata = channel_names(old), old.nodata if nodata is None else nodata
+        sources = [Source(Stack.of(file.pixels), file.axes, nodata=nodata) for file in (old, new)]
+        channels, planes, *_ = sources[0].shape
+        shown = range(min(channels, MOST_CHANNELS))
+        each = zip(*(source.read(shown, [planes // 2]) for source in sources), strict=True)
+        crops = []
+        for (channel, plane, before), (_, _, after) in each:
+            name = f" ({names[channel]})" if names and names[channel] else ""
+            place = f", plane {plane + 1} of {planes}" * (planes > 1)
+            place += f", channel {channel + 1}{name}" * (channels > 1)
+            limits = valid_range(before)
+            is_stretched = old.bits != new.bits and after.dtype.kind != "f"
+            pair = (before, limits), (after, valid_range(after) if is_stretched else limits)
+            crops.append(
+                _crops(
+                    [(upright(np.asarray(p), old.orientation), ends) for p, ends in pair],
+                    side,
+                    place,
+                )
+            )
+        return crops
 
-    def pair(top: int, left: int) -> tuple[Image, Image]:
+
+def _crops(pictures: Sequence[tuple[Image, Limits]], side: int, place: str) -> Crops:
+    def pair(top: int, left: int) -> list[Image]:
         region = np.s_[top : top + side, left : left + side]
-        return to_display(before[region], limits), to_display(after[region], new_limits)
+        return [to_display(picture[region], limits) for picture, limits in pictures]
 
-    def gap(place: tuple[int, int]) -> float:
-        old, new = pair(*place)
+    def gap(corner: tuple[int, int]) -> float:
+        old, new = pair(*corner)
         return float(np.abs(old - new.astype(np.int16)).sum())
 
     tops, lefts = (
         np.unique(np.linspace(0, max(n - side, 0), PLACES_A_SIDE, dtype=int))
-        for n in before.shape[:2]
+        for n in pictures[0][0].shape[:2]
     )
-    top, left = max(((top, left) for top in tops for left in lefts), key=gap)
+    top, left = max(product(tops, lefts), key=gap)
     old, new = (base64.b64encode(encode_image(p, "crop.png")).decode() for p in pair(top, left))
-    place = f"From row {top}, column {left}{plane}"
+    place = f"From row {top}, column {left}{place}"
     return Crops(f"data:image/png;base64,{old}", f"data:image/png;base64,{new}", place)
-
-
-def _picture(path: Path) -> tuple[Image, int | None, str]:
-    with open_image(path) as file:
-        source = Source(Stack.of(file.pixels), file.axes)
-        channels, planes, *_ = source.shape
-        ((_, middle, plane),) = source.read([0], [planes // 2])
-        words = f", plane {middle + 1} of {planes}" * (planes > 1) + ", channel 1" * (channels > 1)
-        return upright(np.asarray(plane), file.orientation), file.bits, words

@@ -10,6 +10,7 @@ from PIL import ImageColor
 from denoise_lib.core.arrays import PEAK, Image, Mask
 from denoise_lib.core.axes import COLOUR_SAMPLES
 from denoise_lib.core.ranges import extremes
+from denoise_lib.diagnosis.validity import examine
 
 Display = NDArray[np.uint8]
 Limits = tuple[float, float]
@@ -22,7 +23,7 @@ UNCLIPPED_SHARE = 0.1
 """Noise that was added to floats may carry so many of the probes beyond black or white."""
 
 
-def display_range(picture: Image) -> Limits:
+def display_range(picture: Image, valid: Mask | None = None) -> Limits:
     """Black and white for a picture: its type's if it fills that, else what its content spans.
 
     Each probe is a 3×3 median, so hot pixels and impulses do not darken everything else.
@@ -33,11 +34,16 @@ def display_range(picture: Image) -> Limits:
     rows, columns = (
         np.linspace(0, n - 1, min(n, PROBES_A_SIDE), dtype=int) for n in colours.shape[:2]
     )
-    around = [
-        colours[np.ix_(np.maximum(rows - down, 0), np.maximum(columns - right, 0))]
-        for down, right in product(range(3), repeat=2)
-    ]
-    probes = np.sort(around, axis=0)[4].astype(np.float64)
+
+    def around(values: Image) -> list[Image]:
+        return [
+            values[np.ix_(np.maximum(rows - down, 0), np.maximum(columns - right, 0))]
+            for down, right in product(range(3), repeat=2)
+        ]
+
+    probes = np.sort(around(colours), axis=0)[4].astype(np.float64)
+    if valid is not None:
+        probes = probes[np.all(around(valid), axis=0)]
     probes = probes[np.isfinite(probes)]
     low, high = np.percentile(probes, [0.05, 99.95]) if probes.size else (0.0, 0.0)
     usual_tops = (1.0, PEAK) if picture.dtype.kind == "f" else (PEAK, _opaque(picture.dtype))
@@ -51,6 +57,12 @@ def display_range(picture: Image) -> Limits:
     if low == high:
         low, high = extremes(colours)
     return float(low), float(high if high > low else low + max(abs(low), 1.0))
+
+
+def valid_range(plane: Image) -> Limits:
+    """The ``display_range`` of a (height, width, colours) plane, without its gaps and fills."""
+    picture = examine(plane)
+    return display_range(picture.values, picture.valid)
 
 
 def to_display(picture: Image, limits: Limits | None = None) -> Display:

@@ -1,5 +1,6 @@
 """The Denoise dashboard, used as a person would."""
 
+import re
 import time
 
 import numpy as np
@@ -26,6 +27,11 @@ def upload(page, path, outcome="Whole image"):
     page.locator("input[type=file]").set_input_files(path)
     expect(page.locator(".dl-name")).to_have_text(path.name)
     expect(page.locator(".dl-outcome")).to_contain_text(outcome)
+
+
+def choose(page, method):
+    label = page.get_by_role("option", name=re.compile(f"^{method}:")).get_attribute("value")
+    page.get_by_label("Method").select_option(value=label)
 
 
 def download(page, folder):
@@ -66,7 +72,7 @@ def test_a_photo_and_a_deep_tiff_come_back_clean_in_their_own_formats(page_at_re
         tmp_path / "scan.tif", dl.add_noise(scan, dl.GaussianNoise(4000, clip=True), 0)
     )
     upload(page, tmp_path / "scan.tif")
-    expect(page.locator(".dl-diagnosis")).to_contain_text("rain")
+    expect(page.locator(".dl-diagnosis")).to_contain_text("σ ≈")
     cleaned = tifffile.imread(download(page, tmp_path))
     assert cleaned.dtype == np.uint16 and np.std(cleaned - scan.astype(float)) < 2000
 
@@ -85,7 +91,7 @@ def test_the_viewer_is_upright_and_pixel_exact_and_works_by_keyboard(
     picture = Image.fromarray(stored)
     picture.getexif()[0x0112] = 6
     picture.save(tmp_path / "turned.png", exif=picture.getexif())
-    page.get_by_label("Method").select_option(label="median (for comparison)")
+    choose(page, "median")
     upload(page, tmp_path / "turned.png")
     before, after = (
         np.rot90(pixels, -1).repeat(3, 0).repeat(3, 1)
@@ -113,7 +119,7 @@ def test_the_viewer_is_upright_and_pixel_exact_and_works_by_keyboard(
     page.mouse.click(cell["x"] + cell["width"] / 2 - 29, cell["y"] + cell["height"] / 2 + 16)
     expect(page.locator(".dl-pixel")).to_contain_text("Row 20, column 10")
 
-    page.get_by_label("Method").select_option(label="auto")
+    choose(page, "auto")
     expect(page.locator(".dl-code").last).not_to_contain_text("median")
     page.locator(".dl-side .noUi-handle").press("ArrowLeft")
     expect(page.locator(".dl-code").last).to_contain_text("--strength 0.95")
@@ -124,7 +130,7 @@ def test_a_large_file_is_previewed_and_can_be_cancelled(page_at_rest, canvas_pix
     large = dl.add_noise(np.full((3000, 4000), 128, np.uint8), dl.GaussianNoise(20, clip=True), 0)
     tifffile.imwrite(path, large)
     assert path.stat().st_size > 10 * 2**20  # more than one message can hold
-    page.get_by_label("Method").select_option(label="foe (from the papers)")
+    choose(page, "foe")
     upload(page, path, outcome="Preview")
     page.get_by_role("button", name="Clean the whole image").click()
     expect(page.locator(".dl-progress")).to_contain_text("Cleaning the whole image")
@@ -132,7 +138,7 @@ def test_a_large_file_is_previewed_and_can_be_cancelled(page_at_rest, canvas_pix
     expect(page.locator(".dl-progress")).to_be_hidden()
     expect(page.locator(".dl-outcome")).to_contain_text("Preview")
 
-    page.get_by_label("Method").select_option(label="blur (for comparison)")
+    choose(page, "blur")
     blurred = dl.denoise(large, "blur")
     np.testing.assert_array_equal(tifffile.imread(download(page, tmp_path)), blurred)
     expect(page.locator(".dl-outcome")).to_contain_text("Whole image")
@@ -143,6 +149,25 @@ def test_a_large_file_is_previewed_and_can_be_cancelled(page_at_rest, canvas_pix
     part = np.s_[1550 - height // 2 :, 2100 - width // 2 :]
     halves = large[part][:height, : width // 2], blurred[part][:height, width // 2 : width]
     assert_drawn(canvas_pixels, 0, np.dstack([np.hstack(halves)] * 3))
+
+
+def test_a_typed_contrast_stays_and_a_double_click_saves_one_file(page_at_rest, tmp_path):
+    page, files = page_at_rest, []
+    counts = np.random.default_rng(0).poisson(np.linspace(300, 900, 64), (64, 64))
+    tifffile.imwrite(tmp_path / "counts.tif", counts.astype(np.uint16))
+    upload(page, tmp_path / "counts.tif")
+    for name, value in {"Black": "123.5", "White": "5001"}.items():
+        page.get_by_label(name, exact=True).fill(value)
+        page.keyboard.press("Enter")
+        expect(page.locator(".dl-side")).to_contain_text(value)
+    page.on("download", lambda file: files.append(file))
+    with page.expect_download():
+        page.get_by_role("button", name="Download the clean file").dblclick(delay=150)
+    page.get_by_role("button", name="The noise").click()
+    expect(page.locator(".gtitle:visible")).to_have_count(2)
+    expect(page.locator(".dl-side")).to_contain_text("shown from 123.5 to 5001")
+    expect(page.locator(".dl-side")).to_contain_text("Total light changed by")
+    assert len(files) == 1
 
 
 def test_a_stack_has_sliders_and_its_recipe_downloads(page_at_rest, canvas_pixels, tmp_path):

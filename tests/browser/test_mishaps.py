@@ -55,5 +55,6 @@ def test_a_page_says_when_its_kernel_or_its_server_has_stopped(launch, page):
         expect(body).to_have_attribute("inert", "")
         page.reload()
         expect(page.locator(".dl-cell canvas").first).to_be_visible()
+        expect(notice).to_be_hidden()
     expect(notice).to_contain_text("start denoise-lab again")
     expect(body).to_have_attribute("inert", "")

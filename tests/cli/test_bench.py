@@ -57,3 +57,22 @@ def test_studies_are_listed(bench):
     status, printed = bench("impulse")
     assert status == 1 and "impulse-paper" in printed
     assert not list(Path().iterdir())
+
+
+def test_one_filter_is_ranked_among_the_shipped_rivals(bench, monkeypatch):
+    assert bench(*SMALL, "--only", "vmf", "--only", "noisy", "-o", "shipped")[0] == 0
+    shipped = read_results("shipped/results.json")
+    monkeypatch.setattr("denoise_lib.bench.results.shipped_results", lambda _: shipped)
+    assert "vmf" in bench(*SMALL, "--only", "median", "-o", "out")[1]
+    assert "vmf: Shipped result" in Path("out/report.html").read_text(encoding="utf-8")
+    assert set(read_results("out/results.json").cases.method) == {"median"}
+    assert "vmf" not in bench(*SMALL[:-1], "16", "--only", "median", "-o", "smaller")[1]
+
+
+def test_a_later_run_loses_nothing_of_an_earlier_one(bench):
+    bench(*SMALL, "--only", "vmf", "-o", "out")
+    bench(*SMALL, "--only", "median", "-o", "out")
+    assert set(read_results("out/results.json").cases.method) == {"vmf", "median"}
+    report = Path("out/report.html").read_bytes()
+    assert "kept in out/earlier-1" in bench(*SMALL[:-1], "16", "--only", "vmf", "-o", "out")[1]
+    assert Path("out/earlier-1/report.html").read_bytes() == report

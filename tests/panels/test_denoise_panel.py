@@ -162,3 +162,72 @@ def test_examples_are_diagnosed_as_they_are_labelled(label, name):
     noise = open_example(name).noise
     assert bool(noise.impulse_density) == label.endswith(("impulses", "both"))
     assert bool(noise.sigma) == label.endswith(("grain", "both"))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "FITS", "float"])
+def test_a_jpeg_downloads_in_the_chosen_format_as_the_lines_say(panel, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dl.write_image("a.jpg", NOISY[..., 0])
+    panel.method.value = "median"
+    panel.upload.receive("a.jpg", (tmp_path / "a.jpg").read_bytes())
+    assert panel.format.value == "JPEG"
+    if kind == "float":
+        panel.as_float.value = True
+    else:
+        panel.format.value = kind
+    name, data = download(panel.download)
+    file = decode_image(data, name)
+    assert (file.format, file.pixels.dtype) == (("TIFF", "f4") if kind == "float" else (kind, "u1"))
+    assert CliRunner().invoke(app, shlex.split(panel.command.value)[1:]).exit_code == 0
+    assert (tmp_path / name).read_bytes() == data
+    (tmp_path / name).unlink()
+    exec(panel.python.value, {})
+    assert (tmp_path / name).read_bytes() == data
+
+
+def test_stated_noise_reaches_the_result_the_checks_and_the_lines(panel):
+    panel.method.value, panel.stated.fields["gain"].value = "wiener", "2.5"
+    result = dl.restore(NOISY, "wiener", noise=dl.PhotonNoise(2.5))
+    np.testing.assert_array_equal(shown(panel)[1], result.image)
+    assert result.checks.findings[0] in panel.checks.value and "--gain 2.5" in panel.command.value
+    panel.stated.fields["nodata"].value = "none"
+    assert panel.worker.failed and "nodata must be a number" in panel.worker.error
+    panel.stated.fields["nodata"].value = ""
+    assert not panel.worker.failed and panel.stated.titles == ("Stated: gain",)
+
+
+def test_a_download_follows_a_setting_that_changes_under_it(panel):
+    panel.method.value, make = "median", panel.download.make
+
+    def change_meanwhile(task):
+        file, panel.method.value = make(task), "vmf"
+        return file
+
+    panel.download.make = change_meanwhile
+    name, data = download(panel.download)
+    np.testing.assert_array_equal(decode_image(data, name).pixels, dl.denoise(NOISY, "vmf"))
+
+
+@pytest.mark.parametrize("impulses", [0, 0.1])
+def test_a_pixel_that_grain_removal_moved_has_one_true_story(panel, impulses):
+    noise = [dl.GaussianNoise(15, clip=True), dl.ImpulseNoise("uniform", impulses)]
+    noisy = dl.add_noise(CLEAN, noise, rng=0)
+    panel.upload.receive("a.png", encode_image(noisy, "a.png"))
+    result = dl.restore(noisy)
+    moved = (result.image != noisy).all(axis=2) & (abs(result.image - 1.0 * noisy) < 12).all(axis=2)
+    panel.viewer.pixel = pixel = tuple(np.argwhere(moved)[500].tolist())
+    story = panel.pixel_story.value
+    assert "Grain removal" in story and "stays as it is" not in story
+    assert all(f">{value}</td>" in story for value in result.image[pixel])
+
+    panel.view.value = "The noise"
+    assert result.noise.reasons[0] in panel.noise.reasons.value
+    assert np.mean(panel.noise.curve.figure.data[0].y) == pytest.approx(15, rel=0.25)
+    assert panel.noise.correlation.figure.data[0].y[1] == pytest.approx(0, abs=0.15)
+
+
+def test_in_a_smeared_jpeg_brightness_is_called_brightness(panel):
+    panel.upload.receive("a.jpg", encode_image(NOISY, "a.jpg"))
+    panel.viewer.pixel = (40, 40)
+    assert panel.image.job.channels[0].impulses.smeared
+    assert ">Brightness</th>" in panel.pixel_story.value

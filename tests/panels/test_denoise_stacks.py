@@ -45,7 +45,7 @@ def test_the_sliders_show_planes_of_the_whole_stack_s_result(panel):
     time, channel = panel.planes.sliders
     assert [(s.description, s.max) for s in (time, channel)] == [("Time point", 5), ("Channel", 2)]
     channel.value, time.value = 2, 4
-    limits, result = display_range(STACK[0, 1]), dl.denoise(STACK, "wiener", axes="TCYX")
+    limits, result = panel.contrast.limits, dl.denoise(STACK, "wiener", axes="TCYX")
     expected = [to_display(pixels[3, 1], limits) for pixels in (STACK, result)]
     np.testing.assert_array_equal(shown(panel), expected)
     assert "This plane" in panel.outcome.value and "5 time points" in panel.file_card.value
@@ -70,16 +70,39 @@ def test_channels_go_by_the_names_in_their_file(panel, name, metadata, expected)
     assert names + [label.value for label in labels] == expected
 
 
-def test_each_channel_keeps_its_contrast(panel):
-    panel.contrast.index = (0, len(panel.contrast.options) - 1)
-    limits = STACK[:, 0].min(), STACK[:, 0].max(where=STACK[:, 0] < 30_000, initial=0)  # not wild
-    assert panel.contrast.value == pytest.approx(limits)
-    time, channel = panel.planes.sliders
+def test_each_channel_keeps_a_typed_contrast(panel):
+    contrast, (time, channel) = panel.contrast, panel.planes.sliders
+    contrast.white.value, contrast.black.value = 30_000, 12.5
     channel.value, time.value = 2, 2
-    assert panel.contrast.value == display_range(STACK[0, 1])
+    assert 3700 < contrast.black.value < contrast.white.value < 4300
     channel.value = 1
-    np.testing.assert_array_equal(shown(panel)[0], to_display(STACK[1, 0], panel.contrast.value))
-    assert panel.contrast.value == pytest.approx(limits)
+    np.testing.assert_array_equal(shown(panel)[0], to_display(STACK[1, 0], (12.5, 30_000)))
+    assert contrast.limits == (12.5, 30_000)
+
+
+def test_a_series_that_brightens_is_never_blank_and_auto_fits_a_plane(panel):
+    series = (np.reshape([1, 4, 16], (3, 1, 1)) * (dl.sample("camera", 32) + 300.0)).astype("u2")
+    tifffile.imwrite("b.tif", series, imagej=True, metadata={"axes": "TYX"})
+    upload(panel, "b.tif")
+    panel.planes.sliders[0].value = 3
+    assert np.mean(shown(panel)[0] == 255) < 0.05
+    panel.contrast.auto.click()
+    assert panel.contrast.limits == display_range(series[2])
+    low, high = panel.contrast.limits
+    panel.contrast.slider.value = (250, 749)
+    assert panel.contrast.limits == pytest.approx((low, high - (high - low) / 500))
+
+
+def test_the_probabilities_of_every_plane_download(panel):
+    series = np.stack([dl.sample("camera", 48)] * 3)
+    hit = dl.add_noise(series.reshape(-1, 48), dl.ImpulseNoise("salt", 0.1), 0).reshape(
+        series.shape
+    )
+    tifffile.imwrite("b.tif", hit, imagej=True, metadata={"axes": "TYX"})
+    panel.method.value = "impulse"
+    upload(panel, "b.tif")
+    name, data = panel.download_map.make(silent)
+    assert np.mean((decode_image(data, name).pixels > 0.5) == (hit != series)) > 0.98
 
 
 def test_an_ome_file_keeps_its_suffix_and_hot_pixels_do_not_hide_the_removed_grain(panel):
@@ -89,7 +112,6 @@ def test_an_ome_file_keeps_its_suffix_and_hot_pixels_do_not_hide_the_removed_gra
     assert panel.command.value.endswith("-o b-clean.ome.tif")
     assert panel.download_defects.make(silent)[0] == "b-defects.tif"
     assert shown(panel)[0].std() > 25
-    assert all(stop.is_integer() for _, stop in panel.contrast.options)
 
 
 def test_the_recipe_replays_the_download(panel):

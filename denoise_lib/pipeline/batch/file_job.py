@@ -1,9 +1,11 @@
 """Clean every series of an open file. Frames are worked out as the writer asks for them."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import version
 from typing import IO, Any
 
 import numpy as np
@@ -13,10 +15,11 @@ from denoise_lib.core.axes import COLOUR_SAMPLES, Layout
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files.documents import Document
+from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.files.images import ImageFile
-from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.checks import Audit, Checks
 from denoise_lib.pipeline.frames import changed_samples, restore_frames
-from denoise_lib.pipeline.job import Job
+from denoise_lib.pipeline.job import Job, Plan
 from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.source import Source
 from denoise_lib.pipeline.treatment import Treatment
@@ -38,6 +41,19 @@ class Account(Document):
     """Titles and explanations."""
     changed: float = 0.0
     """The share of the colour values that changed."""
+    checks: Checks | None = None
+    """None for data that is kept as it is, and in a record of the first release."""
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """The checks in words, if there was anything to check."""
+        is_worth_saying = self.checks and (self.changed or self.checks.wants_float)
+        return self.checks.findings if self.checks and is_worth_saying else ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether no check failed."""
+        return not self.checks or self.checks.passed
 
 
 def series_job(file: ImageFile, progress: Progress = silent, **stated: Any) -> Job:
@@ -48,6 +64,49 @@ def series_job(file: ImageFile, progress: Progress = silent, **stated: Any) -> J
     if isinstance(pixels, Stack) and set(arguments["axes"][: pixels.depth].upper()) & set("YXS"):
         pixels = np.asarray(pixels)  # a picture is spread over the file's pages
     return Job(pixels, progress=progress, **arguments)
+
+
+def account_of(file: ImageFile, plan: Plan) -> Account:
+    """What is known of a series before it is cleaned. Its channels go by the file's names."""
+    job, noise = plan.job, plan.job.noise
+    names = channel_names(file) if job.layout.axes == file.axes else []
+
+    def label(number: int) -> str:
+        name = names[number - 1] if number <= len(names) else ""
+        return f"Channel {number}{f' ({name})' * bool(name)}: " * (len(job.channels) > 1)
+
+    return Account(
+        name=file.name,
+        form=file.summary,
+        diagnosis=re.sub(r"Channel (\d+): ", lambda found: label(int(found[1])), noise.summary),
+        sigma=noise.sigma,
+        impulse_density=noise.impulse_density,
+        bad_pixels=noise.bad_pixels,
+        steps=tuple(
+            (label(number) + step.title, step.explanation)
+            for number, treatment in enumerate(plan.treatments, 1)
+            for step in treatment.steps
+        ),
+    )
+
+
+def with_result(file: ImageFile, pixels: Any, account: Account, recipe: Recipe) -> ImageFile:
+    """The series with its clean pixels, and with their history for a format that keeps one."""
+    settings = ", ".join(f"{name} = {value}" for name, value in recipe.used.items())
+    history = [
+        f"Denoised with Denoise Lab {version('denoise-lab')}: {settings}.",
+        account.diagnosis,
+        *(f"{title}: {explanation}" for title, explanation in account.steps),
+    ]
+    return replace(file.as_float() if recipe.dtype else file, pixels=pixels).with_history(history)
+
+
+def as_written(file: ImageFile, recipe: Recipe) -> ImageFile:
+    """The file in the types that its result will have, to ask which formats can hold that."""
+    if not recipe.dtype:
+        return file
+    first, *others = (each.as_float() if each.role == "picture" else each for each in file.series)
+    return replace(first, others=tuple(others))
 
 
 class FileJob:
@@ -63,13 +122,13 @@ class FileJob:
         self._progress, self._threads, self._spool = progress, recipe.threads, spool
         self._total, self._done = sum(each.pixels.nbytes for each in file.series), 0.0
         self._series: list[_Series] = []
-        treat, stated, start = recipe.planner(), recipe.job_arguments(), 0
+        self._recipe, stated, start = recipe, recipe.job_arguments(), 0
         for each in file.series:
             self._series.append(series := _Series(each, start))
             if each.role != "ancillary":
                 # A thumbnail has a shape, values and noise of its own.
                 own = stated if each.role == "picture" else {}
-                series.plan(series_job(each, self._part(each, SURVEY_SHARE), **own), treat)
+                series.plan(series_job(each, self._part(each, SURVEY_SHARE), **own), recipe)
             start += series.stack.count * series.mask_bytes
         if spool:
             spool.truncate(start)
@@ -107,7 +166,7 @@ class FileJob:
         progress = self._part(file, 1 - SURVEY_SHARE)
 
         def read(numbers: Sequence[int]) -> Frames:
-            work = (series.treatments, numbers, progress, self._threads)
+            work = (series.treatments, numbers, progress, self._threads, series.audit)
             with closing(restore_frames(series.source, *work)) as pairs:
                 for number, (before, after) in zip(numbers, pairs, strict=True):
                     after = file.fit(after, before)
@@ -115,7 +174,9 @@ class FileJob:
                     yield after
 
         cleaned = replace(stack, dtype=series.source.result_dtype, read=read)
-        return replace(file, pixels=cleaned if stack is file.pixels else np.asarray(cleaned))
+        pixels = cleaned if stack is file.pixels else np.asarray(cleaned)
+        recipe = self._recipe if file.role == "picture" else replace(self._recipe, dtype=None)
+        return with_result(file, pixels, series.found, recipe)
 
 
 class _Series:
@@ -127,7 +188,8 @@ class _Series:
         self.source = Source(self.stack, self.axes)
         self.treatments: Sequence[Treatment] = ()
         self._changed: dict[int, int] = {}
-        self._account = Account(name=file.name, form=file.summary)
+        self.found = Account(name=file.name, form=file.summary)
+        self.audit: Audit | None = None
 
     @property
     def _frame_shape(self) -> tuple[int, ...]:
@@ -137,27 +199,16 @@ class _Series:
     def mask_bytes(self) -> int:
         return -(-math.prod(self._frame_shape) // 8)
 
-    def plan(self, job: Job, treat: Callable[[Channel], Treatment]) -> None:
+    def plan(self, job: Job, recipe: Recipe) -> None:
+        treat = recipe.planner()
         self.source, self.stack, self.axes = job.source, job.source.stack, job.layout.axes
         alpha = self.file.alpha_channels if self.axes == self.file.axes else ()
         self.treatments = [
             Treatment(channel.scale, ()) if number in alpha else treat(channel)
             for number, channel in enumerate(job.channels)
         ]
-        label = "Channel {}: " if len(job.channels) > 1 else ""
-        self._account = Account(
-            name=self.file.name,
-            form=self.file.summary,
-            diagnosis=job.noise.summary,
-            sigma=job.noise.sigma,
-            impulse_density=job.noise.impulse_density,
-            bad_pixels=job.noise.bad_pixels,
-            steps=tuple(
-                (label.format(number) + step.title, step.explanation)
-                for number, treatment in enumerate(self.treatments, 1)
-                for step in treatment.steps
-            ),
-        )
+        plan = Plan(job, self.treatments)
+        self.found, self.audit = account_of(self.file, plan), Audit(plan, recipe.method)
 
     def note(self, number: int, changed: Mask, spool: IO[bytes] | None) -> None:
         self._changed[number] = int(np.count_nonzero(changed))
@@ -167,7 +218,8 @@ class _Series:
 
     def account(self) -> Account:
         values = Layout(self.axes).channels(np.broadcast_to(0, self.stack.shape)).size
-        return self._account.model_copy(update={"changed": sum(self._changed.values()) / values})
+        changed, checks = sum(self._changed.values()) / values, self.audit and self.audit.checks()
+        return self.found.model_copy(update={"changed": changed, "checks": checks})
 
     def mask(self, spool: IO[bytes]) -> ImageFile:
         """Without alpha, and with one plane for all the inks."""

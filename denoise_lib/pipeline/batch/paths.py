@@ -55,11 +55,13 @@ def list_tasks(
     masks: bool = False,
     also_written: Sequence[Path] = (),
     also_read: Sequence[Path] = (),
+    as_floats: bool = False,
 ) -> Listing:
     """Pair each image with its output, or refuse if two clash or an input would be lost.
 
     ``output`` is a file if there is one input file and it has a suffix, and otherwise a folder.
-    One folder's contents go straight into it; each of several folders keeps its name.
+    One folder's contents go straight into it; each of several folders keeps its name. There,
+    ``as_floats`` makes a TIFF of a file whose format holds none.
     """
     sources, folder = list(dict.fromkeys(map(Path, inputs))), Path(output)
     is_folder = str(output).endswith(("/", os.sep)) or _is_folder(folder)
@@ -83,6 +85,8 @@ def list_tasks(
                     listing.skipped.append(path)
         pairs = _renamed(pairs)
     for source, target in pairs:
+        if as_floats and listing.folder:
+            target = _for_floats(target)
         listing.tasks.append(Task(source, target, _mask_path(target) if masks else None))
     if not listing.tasks:
         raise FileError(f"There are no images in {', '.join(map(str, sources))}.")
@@ -102,6 +106,12 @@ def _renamed(pairs: Sequence[tuple[Path, Path]]) -> list[tuple[Path, Path]]:
         else (source, new)
         for (source, old), new in zip(pairs, wanted, strict=True)
     ]
+
+
+def _for_floats(target: Path) -> Path:
+    format = BY_SUFFIX.get(target.suffix.lower())
+    is_unfit = format and format.types and "float32" not in format.types
+    return target.with_suffix(".tif") if is_unfit else target
 
 
 def _mask_path(target: Path) -> Path:

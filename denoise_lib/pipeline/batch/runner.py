@@ -17,7 +17,7 @@ from denoise_lib.core.errors import Cancelled, DenoiseError, FileError, InputErr
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.files.documents import Document
 from denoise_lib.files.images import ImageFile, check_writable, open_image, write_stream
-from denoise_lib.pipeline.batch.file_job import Account, FileJob
+from denoise_lib.pipeline.batch.file_job import Account, FileJob, as_written
 from denoise_lib.pipeline.batch.ledger import WAIT_SECONDS, Claim
 from denoise_lib.pipeline.batch.paths import Task, list_tasks
 from denoise_lib.pipeline.batch.source import WatchedFile
@@ -65,7 +65,8 @@ class Batch:
         self.recipe, self.overwrite = recipe or Recipe(), overwrite
         self.recipe.planner()  # so that a typo is reported once, and not for each file
         self.recipe.job_arguments()
-        listing = list_tasks(inputs, output, masks, reports, list(self.recipe.files.values()))
+        also_read, as_floats = list(self.recipe.files.values()), bool(self.recipe.dtype)
+        listing = list_tasks(inputs, output, masks, reports, also_read, as_floats)
         self.tasks, self.skipped, self.folder = listing.tasks, listing.skipped, listing.folder
         self.inputs = [Path(os.path.realpath(path)) for path in inputs]
         self.stamp = self.recipe.digest()
@@ -176,7 +177,7 @@ class _Cleaner:
                 if earlier := _earlier(claim):
                     return earlier
         with open_image(task.source) as file:  # its header may refuse it before all of it is read
-            check_writable(file, task.target)
+            check_writable(as_written(file, self.recipe), task.target)
             with self._claim(task, source).held(waiting) as claim:
                 return _earlier(claim) or self._write(task, source, file, claim, progress)
 

@@ -1,0 +1,223 @@
+"""Check a result against its input: is the light kept, and was only noise removed?
+
+Each tile adds to a few sums as it is finished, so a stack of any length needs no more memory.
+"""
+
+import math
+import threading
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denoise_lib.core.arrays import Image, Mask
+from denoise_lib.core.picture import Picture, Region
+from denoise_lib.pipeline.catalogue import find_method
+from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.job import Plan
+from denoise_lib.pipeline.method import Method
+from denoise_lib.pipeline.treatment import Treatment
+
+MOST_LIGHT = 0.01
+"""A larger change in total light fails, unless something that was done explains it."""
+
+BLOCK, LEAST_BLOCK = 32, 16
+"""Structure is looked for in squares of the first side; a picture under the second has none."""
+
+LEEWAY = 0.15
+"""How far wrong the measured correlation of the noise may be, as a share of the way to 1."""
+
+SURE = 3.5
+"""In standard errors. Pure noise passes this in about one block of 2,000."""
+
+MOST_STRUCTURE = 0.02
+"""A larger share of blocks with structure fails."""
+
+IMPULSE_SIGMAS = 3
+"""A repaired impulse counts as no more than so much grain, or it would drown all else."""
+
+FLOAT_ADVICE = (
+    "Whole numbers are too coarse for this result, since rounding puts noise back. "
+    'To keep it all, use --float, which is dtype="float32" in Python.'
+)
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What a run verified of its own result. Each figure is that of the worst channel."""
+
+    light_change: float = 0.0
+    """The change in the sum of the valid values, as a share of the sum of their sizes."""
+    mean_change: float = 0.0
+    """The change in their mean, in the image's own values. Unlike a share, it ignores an offset."""
+    structure: float | None = None
+    """The share of blocks in which what was removed shows structure; None if none was checked."""
+    wants_float: bool = False
+    """Whether integers are too coarse to hold the result well."""
+    passed: bool = True
+    """Whether the light is kept or its change explained, and hardly any structure was removed."""
+    findings: tuple[str, ...] = field(default=("No value was changed.",), repr=False)
+    """The same in words, a sentence or two for each check."""
+
+    @property
+    def summary(self) -> str:
+        """All the findings."""
+        return " ".join(self.findings)
+
+
+@dataclass
+class _Sums:
+    """Of one channel. Fractions add up to the same in whatever order the threads finish."""
+
+    causes: list[str]
+    """What was done that moves the mean on purpose."""
+    correlation: tuple[float, float] = (0.0, 0.0)
+    largest: float = math.inf
+    """The most that one sample's change counts for, in the search for structure."""
+    light: Fraction = Fraction()
+    gained: Fraction = Fraction()
+    values: int = 0
+    changed: int = 0
+    blocks: int = 0
+    structured: int = 0
+
+    @property
+    def share(self) -> float:
+        return float(self.gained / (self.light or abs(self.gained) or 1))
+
+    @property
+    def has_drifted(self) -> bool:
+        return abs(self.share) > MOST_LIGHT and not self.causes
+
+
+class Audit:
+    """Watches a run. Give it to ``Plan.run`` as ``watch``, and then ask for ``checks``."""
+
+    def __init__(self, plan: Plan, method: str) -> None:
+        pairs = zip(plan.job.channels, plan.treatments, strict=True)
+        self._sums = [_expected(find_method(method), *pair) for pair in pairs]
+        self._units = [treatment.scale.unit for treatment in plan.treatments]
+        self._wants_float = plan.wants_floats
+        self._lock = threading.Lock()
+
+    def __call__(self, channel: int, picture: Picture, region: Region, after: Image) -> None:
+        """Count a finished region of one of that channel's pictures."""
+        sums, unit = self._sums[channel], self._units[channel]
+        valid = np.True_ if picture.valid is None else picture.valid[region]
+        before, removed = _in_levels(picture.values[region], after, valid, unit)
+        light, gained = np.abs(before).sum(), -removed.sum()
+        brightness = np.einsum("ijk->ij", removed.clip(-sums.largest, sums.largest))
+        found = structured_blocks(brightness, sums.correlation)
+        values = np.count_nonzero(np.broadcast_to(valid, after.shape))
+        with self._lock:
+            sums.light += Fraction(light)
+            sums.gained += Fraction(gained)
+            sums.values += int(values)
+            sums.changed += int(np.count_nonzero(removed))
+            sums.blocks += int(found.count())
+            sums.structured += int(found.filled(False).sum())
+
+    def checks(self) -> Checks:
+        """What has been found so far."""
+        each = {number: sums for number, sums in enumerate(self._sums) if sums.changed}
+        if not each:
+            if not self._wants_float:
+                return Checks()
+            return Checks(wants_float=True, findings=(*Checks().findings, FLOAT_ADVICE))
+        worst = max(each, key=lambda n: (each[n].has_drifted, abs(each[n].share)))
+        light = each[worst]
+        mean_change = float(light.gained / light.values) * self._units[worst]
+        shares = {n: sums.structured / sums.blocks for n, sums in each.items() if sums.blocks}
+        busiest = max(shares, key=shares.__getitem__, default=0)
+        structure = shares.get(busiest)
+        findings = (
+            _light_words(light, mean_change, self._where(worst)),
+            _structure_words(structure, self._where(busiest)),
+            *[FLOAT_ADVICE] * self._wants_float,
+        )
+        passed = not light.has_drifted and (structure or 0) <= MOST_STRUCTURE
+        return Checks(light.share, mean_change, structure, self._wants_float, passed, findings)
+
+    def _where(self, channel: int) -> str:
+        return f" in channel {channel + 1} (the worst)" if len(self._sums) > 1 else ""
+
+
+def _expected(method: Method, channel: Channel, treatment: Treatment) -> _Sums:
+    """What the diagnosis leads one to expect of the removed part."""
+    sums = _Sums(["mending bad pixels"] * (treatment.defects is not None))
+    if not treatment.steps:
+        return sums
+    if method.removes != "grain" and channel.impulses.density:
+        sums.causes.append("repairing impulses")
+        sums.largest = IMPULSE_SIGMAS * treatment.grain / treatment.scale.unit or math.inf
+    if models := channel.grain.models:
+        of_brightness = [replace(m, spectrum=m.spectrum[:1]).correlation for m in models]
+        along, down = np.max(of_brightness, axis=0).clip(0, 1).tolist()
+        sums.correlation = along, down
+        if treatment.grain and method.family == "ours" and any(m.unclips for m in models):
+            sums.causes.append("undoing the clipping of the noise, or a camera's tone curve")
+    return sums
+
+
+def _in_levels(
+    before: Image, after: Image, valid: Mask | np.bool_, unit: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The values and what was taken from them: 0 in the gaps, and safe to square and to add."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        same = before.astype(after.dtype, copy=False) == after  # a new type is no change
+        old = np.where(valid, np.divide(before, unit, dtype=np.float64), 0).clip(-1e30, 1e30)
+        new = np.divide(after, unit, dtype=np.float64).clip(-1e30, 1e30)
+        return old, np.where(valid & ~same, old - new, 0)
+
+
+def structured_blocks(
+    removed: NDArray[np.float64], correlation: tuple[float, float] = (0.0, 0.0)
+) -> np.ma.MaskedArray:
+    """For each block of a plane, whether neighbours in it are more alike than in
+    noise with that correlation along a row and down a column. An untouched block is masked.
+
+    An edge or a line that was removed has the same sign from pixel to pixel, in one direction at
+    least. The products of neighbours are judged by their own scatter, so the test holds for noise
+    of any strength and distribution, and one pair of impulses cannot pass it.
+    """
+    height, width = (min(length, BLOCK) for length in removed.shape)
+    if min(height, width) < LEAST_BLOCK:
+        return np.ma.masked_all((0, 0), bool)
+    rows, columns = removed.shape[0] // height, removed.shape[1] // width
+    cut = removed[: rows * height, : columns * width].reshape(rows, height, columns, width)
+    blocks = np.ascontiguousarray(cut.swapaxes(1, 2))
+    is_untouched = ~blocks.any(axis=(2, 3))
+    blocks = blocks - blocks.mean(axis=(2, 3), keepdims=True)
+    found = np.zeros((rows, columns), bool)
+    pairs = (blocks[..., 1:], blocks[..., :-1]), (blocks[..., 1:, :], blocks[..., :-1, :])
+    for (one, other), usual in zip(pairs, correlation, strict=True):
+        allowed = usual + LEEWAY * (1 - usual)
+        excess = one * other - allowed / 2 * (one * one + other * other)
+        scatter = np.sqrt(np.einsum("...ij,...ij->...", excess, excess))
+        found |= excess.sum(axis=(2, 3)) > SURE * scatter
+    return np.ma.array(found, mask=is_untouched)
+
+
+def _light_words(sums: _Sums, mean_change: float, where: str) -> str:
+    share = f"{100 * sums.share:+.2f}%" if abs(sums.share) >= 5e-5 else "under 0.01%"
+    words = f"Total light changed by {share}{where}, and the mean by {mean_change:+.2g}."
+    if sums.has_drifted:
+        return f"{words} That is more than removing noise should: measure light on the original."
+    if sums.causes and abs(sums.share) > MOST_LIGHT / 10:
+        return f"{words} A change is expected from {', and from '.join(sums.causes)}."
+    return words
+
+
+def _structure_words(share: float | None, where: str) -> str:
+    if share is None:
+        return "The picture is too small to look for structure in what was removed."
+    if not share:
+        return "No structure shows in what was removed."
+    blocks = f"{100 * share:.2g}% of its blocks{where}" if share < 0.995 else f"all of it{where}"
+    if share <= MOST_STRUCTURE:
+        return f"Hardly any structure shows in what was removed: in {blocks}."
+    return (
+        f"Structure shows in what was removed, in {blocks}: detail may be lost. "
+        "Look at the difference, and try a lower strength or another method."
+    )
