@@ -26,6 +26,9 @@ from denoise_lib.noise.spectrum import (
 FEATURES = 58
 """The first is the block's place among the knots, and the next three say which channel it shows."""
 
+COLOUR = FEATURES - 7
+"""The one that says whether the picture is in colour."""
+
 FLOOR = 2e-3
 """Of the usual energy. It is added before each logarithm."""
 

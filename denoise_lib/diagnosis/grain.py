@@ -95,14 +95,15 @@ def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     _, is_white, is_even, sharp, developed = (reading.odds > 0).tolist()
     model = white_model(float(np.exp(reading.even[0])) * seen.energy**0.5, tuple(range(rows)), rows)
     if not is_even:
-        gains = np.exp(reading.gains[:rows] - reading.gains[:rows].mean(), dtype=float)
-        variances = np.exp(2 * reading.curve, dtype=float) * seen.energy
+        shared = reading.gains[:rows].mean()
+        gains = np.exp(reading.gains[:rows] - shared, dtype=float)
+        variances = np.exp(2 * (reading.curve + shared), dtype=float) * seen.energy
         model = replace(model, curve=Curve(seen.knots, variances), gains=gains)
     if not is_white:
         spectrum = np.exp(2 * reading.spectrum.reshape(3, BANDS)[:rows], dtype=float) - 0.01
         spectrum, tilt = spectrum.clip(1e-3, 1e3), 2 * reading.tilt.astype(float).clip(-4, 4)
         model = replace(model, spectrum=spectrum / pixel_variance(spectrum), tilt=tilt)
-    believed = np.flatnonzero((reading.weights > 2 / len(blocks)).any(axis=0))
+    believed = reading.widths <= np.quantile(reading.widths, 1 / 3)
     readings = np.array([seen.levels, seen.deviations], float)[:, believed]
     model = replace(model, sharp=sharp, developed=developed and rows == 3, readings=readings)
     return placed(model, blocks)

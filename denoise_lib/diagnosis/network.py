@@ -1,8 +1,8 @@
 """The gauge: a small network that reads the noise from a set of blocks, in any order.
 
-It gives each block a reading of the noise, and a weight for how far that reading can be believed.
-The weighted means, over all the blocks and near each level, then give the answer. The same code
-runs on NumPy arrays, and on torch's tensors for training.
+It gives each block a reading of the noise, and says how far that reading can be believed. From all
+of them it guesses the answer, and then fits the curve through the readings by least squares, as far
+as they outweigh the guess. The same code runs on NumPy arrays, and on torch's tensors for training.
 """
 
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ GROUPS = KNOTS + 3
 """The blocks near each knot, and those that show each channel."""
 
 CLASSES = ("noisy", "white", "even", "sharp", "developed")
-ANSWERS = (len(CLASSES), 1, KNOTS, 3, 3 * BANDS, BANDS, 3)
+ANSWERS = (len(CLASSES), 1, KNOTS, 3, 3 * BANDS, BANDS, 3, 3)
 
 SPIKE_FEATURES = 44
 
@@ -33,7 +33,7 @@ LAYERS = {
     "told": (WIDTH, WIDTH),
     "third": (WIDTH, WIDTH),
     "fourth": (WIDTH, WIDTH),
-    "opinion": (FEATURES + WIDTH, HEADS + 1),
+    "opinion": (FEATURES + WIDTH, HEADS + 2),
     "summary": (_SUMMARY, 2 * WIDTH),
     "thought": (2 * WIDTH, 2 * WIDTH),
     "answer": (2 * WIDTH, sum(ANSWERS)),
@@ -60,8 +60,12 @@ class Reading(NamedTuple):
     tilt: Any
     errors: Any
     """The log of the likely error of ``even``, ``curve`` and ``spectrum``."""
-    weights: Any
-    """(knots, blocks): how much each block counted at each knot."""
+    blocks: Any
+    """Each block's reading."""
+    widths: Any
+    """The likely error of each of those."""
+    design: Any
+    """(blocks, knots + channels): from the curve and the gains to what each block should read."""
 
 
 def read_blocks(gauge: Gauge, table: Any, xp: ModuleType = np) -> Reading:
@@ -87,7 +91,7 @@ def read_blocks(gauge: Gauge, table: Any, xp: ModuleType = np) -> Reading:
     heads = shares(weighed(opinions[..., :HEADS]))
 
     # The first head weighs the readings. Each is the block's own energy, and a correction.
-    places, readings = table[..., :1], table[..., 4:5] + opinions[..., HEADS:]
+    places, readings = table[..., :1], table[..., 4:5] + opinions[..., HEADS : HEADS + 1]
     near = [xp.exp(-((places * (KNOTS - 1) - knot) ** 2)) for knot in range(KNOTS)]
     groups = (xp.concatenate([*near, table[..., 1:4]], axis=-1).swapaxes(-1, -2) + 1e-5) * heads[
         ..., :1, :
@@ -106,10 +110,28 @@ def read_blocks(gauge: Gauge, table: Any, xp: ModuleType = np) -> Reading:
     answer = layer("answer", thought) + layer("direct", summary)
     ends = np.cumsum((0, *ANSWERS)).tolist()
     odds, even, curve, *rest = (answer[..., ends[n] : ends[n + 1]] for n in range(len(ANSWERS)))
-    gains, spectrum, tilt, errors = rest
-    even, curve = overall + even / 4, overall + curve / 4
-    return Reading(
-        2 * odds, even, curve, gains / 4, spectrum, tilt, errors - 2, within[..., :KNOTS, :]
+    gains, spectrum, tilt, errors, firmness = rest
+
+    tents = [(1 - abs(places * (KNOTS - 1) - knot)).clip(0) for knot in range(KNOTS)]
+    design = xp.concatenate([*tents, table[..., 1:4]], axis=-1)
+    widths = 0.02 + xp.exp(opinions[..., -1:].clip(-4, 4) - 2)
+    weights, holds = widths**-2 / table.shape[-2], xp.exp(3 + firmness.clip(-5, 8))
+    even = _fitted(xp.ones_like(places), readings, weights, overall + even / 4, holds[..., :1], xp)
+    guess = xp.concatenate([overall + curve / 4, gains / 4], axis=-1)
+    both = _fitted(design, readings, weights, guess, holds[..., [1] * KNOTS + [2] * 3], xp)
+    curve, gains = both[..., :KNOTS], both[..., KNOTS:]
+    answers = (2 * odds, even, curve, gains, spectrum, tilt, errors - 2)
+    return Reading(*answers, readings[..., 0], widths[..., 0], design)
+
+
+def _fitted(
+    design: Any, readings: Any, weights: Any, guess: Any, holds: Any, xp: ModuleType
+) -> Any:
+    """Weighted least squares, with each unknown held to its guess as firmly as ``holds`` says."""
+    weighted = (design * weights).swapaxes(-1, -2)
+    normal = weighted @ design + holds[..., None] * xp.eye(guess.shape[-1], dtype=guess.dtype)
+    return (
+        guess + xp.linalg.solve(normal, weighted @ (readings - design @ guess[..., None]))[..., 0]
     )
 
 

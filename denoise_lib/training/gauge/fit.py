@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from denoise_lib.diagnosis.features import COLOUR
 from denoise_lib.diagnosis.network import LAYERS, Gauge, Reading, read_blocks, read_spikes
 from denoise_lib.noise.detectors import Rng
 from denoise_lib.noise.spectrum import BANDS
@@ -79,11 +80,15 @@ def block_loss(reading: Reading, truth: Case) -> Tensor:
     wrong = functional.binary_cross_entropy_with_logits(reading.odds, classes, reduction="none")
     counted = torch.cat([torch.ones_like(classes[:, :1]), classes[:, :1].expand(-1, 4)], dim=1)
     bands = classes.new_tensor(BAND_WEIGHTS)
+    shared = torch.where(
+        truth.table[:, :1, COLOUR] > 0, reading.gains.mean(1, True), reading.gains[:, :1]
+    )
+    own_gains = (reading.gains - shared) * truth.table[:, :1, COLOUR]
     errors = torch.stack(
         [
             (reading.even - curve[:, :1]).abs()[:, 0],
-            ((reading.curve - curve).abs() * knot_weights).sum(1)
-            + (reading.gains - gains).abs().mean(1),
+            ((reading.curve + shared - curve).abs() * knot_weights).sum(1)
+            + (own_gains - gains).abs().mean(1),
             (reading.spectrum - spectrum).abs().unflatten(1, (3, BANDS)).mean(1) @ bands
             + (reading.tilt - tilt).abs().mean(1) / 2,
         ],
@@ -93,9 +98,11 @@ def block_loss(reading: Reading, truth: Case) -> Tensor:
     # Weighed by the root of the width, hard cases are not given up for easy ones.
     laplace = (errors / widths + (widths / 0.004).log()) * widths.detach().sqrt()
     needed = torch.stack([even, noisy * (1 - 0.7 * even), noisy * (1 - 0.8 * white)], dim=1)
-    return (
-        (wrong * counted) @ classes.new_tensor(CLASS_WEIGHTS) + 3 * (laplace * needed).sum(1)
-    ).mean()
+    expected = (reading.design @ torch.cat([curve, gains], dim=1)[..., None])[..., 0]
+    each = (reading.blocks - expected).abs() / reading.widths + (reading.widths / 0.02).log()
+    of_blocks = (each * reading.widths.detach().sqrt()).mean(1) * noisy
+    of_classes = (wrong * counted) @ classes.new_tensor(CLASS_WEIGHTS)
+    return (of_classes + 3 * (laplace * needed).sum(1) + 2 * of_blocks).mean()
 
 
 def _descend(

@@ -12,7 +12,7 @@ from denoise_lib.core.arrays import PEAK, Image, cast, from_planes, to_planes
 from denoise_lib.noise.camera import CameraNoise
 from denoise_lib.noise.curve import Curve
 from denoise_lib.noise.detectors import Resampling, Rng, Values, resized
-from denoise_lib.noise.spectrum import from_opponent
+from denoise_lib.noise.spectrum import cut_blocks, from_opponent
 from denoise_lib.training.simulation.chance import log_uniform, pick
 from denoise_lib.training.simulation.graphics import graphic
 from denoise_lib.training.simulation.photographs import (
@@ -33,6 +33,11 @@ UNEQUAL_SHARE, BENT_SHARE = 0.25, 0.15
 """Of white noise: that whose channels differ, and that which changes with brightness."""
 
 TEXTURE_SHARE = 0.12
+
+HIDDEN_SHARE = 0.35
+"""In grey, noise under this share of the detail in the flattest places cannot be told from it."""
+
+CLEAN_KINDS = {"picture": 8, "texture": 1.5, "graphic": 1.7, "specimen": 0.8, "sky": 0.4}
 
 
 class Shots(NamedTuple):
@@ -59,11 +64,19 @@ def picture(photographs: Photographs, side: int, channels: int, rng: Rng, busy: 
 
 def clean(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
     """A picture with no noise worth removing."""
-    kind = pick(rng, {"picture": 8, "graphic": 1.5, "specimen": 0.8, "sky": 0.4})
+    kind = pick(rng, CLEAN_KINDS)
     faint, is_rounded = rng.uniform(0, 1.15) * (rng.random() < 0.5), rng.random() < 0.85
     if kind == "picture":
         levels = picture(photographs, side, channels, rng, pick(rng, {1: 2, 3: 1, 8: 1}))
+        levels = _sharpened(levels, rng) if rng.random() < 0.3 else levels
         faint *= FAINT_SIGMA / 1.15
+    elif kind == "texture":
+        busiest = photographs.busiest(side, rng, log_uniform(rng, 0.4, 1), 10)
+        levels = texture(side, rng) if rng.random() < 0.7 else busiest
+        levels = with_channels(_sharpened(levels, rng), channels)
+        blocks = cut_blocks(to_planes(levels[..., :1]), 8, 8)
+        hidden = HIDDEN_SHARE * np.quantile(blocks.std(axis=(2, 3)), 0.05) * (channels == 1)
+        faint = rng.random() * max(float(hidden), FAINT_SIGMA)
     elif kind == "graphic":
         levels, faint = graphic(photographs.draw(side, rng), rng), 0
     else:
@@ -180,6 +193,12 @@ def through_jpeg(levels: Values, rng: Rng, least_quality: int) -> Values:
     quality, subsampling = int(rng.integers(least_quality, 99)), int(rng.integers(3))
     saved.save(buffer, "JPEG", quality=quality, subsampling=subsampling)
     return np.atleast_3d(np.asarray(Pillow.open(buffer), np.float64))
+
+
+def _sharpened(levels: Values, rng: Rng) -> Values:
+    """Through an unsharp mask, as most cameras and scanners apply."""
+    blurred = ndimage.gaussian_filter(levels, rng.uniform(0.5, 1.2), axes=(0, 1))
+    return (levels + rng.uniform(0, 1.2) * (levels - blurred)).clip(0, PEAK)
 
 
 def _real_crop(shots: Shots, side: int, channels: int, rng: Rng) -> list[Values]:

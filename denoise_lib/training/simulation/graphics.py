@@ -8,13 +8,13 @@ from PIL import ImageDraw, ImageFont
 from scipy import ndimage
 
 from denoise_lib.core.arrays import PEAK
-from denoise_lib.noise.detectors import Rng, Values
+from denoise_lib.noise.detectors import Rng, Values, resized
 from denoise_lib.training.simulation.chance import cloud, log_uniform, pick
 
 
 def graphic(photograph: Values, rng: Rng) -> Values:
     """An RGB picture of this photograph's size, which it may show."""
-    kinds = {_drawing: 5, _halftone: 2, _dither: 2, _regions: 1, _pattern: 1}
+    kinds = {_drawing: 5, _halftone: 2, _dither: 2, _regions: 1, _pattern: 1, _blend: 0.7}
     picture = pick(rng, kinds)(photograph, rng)
     picture = np.broadcast_to(np.atleast_3d(picture), photograph.shape).astype(np.float64)
     if rng.random() < 0.2:  # as a scanner sees it
@@ -102,3 +102,13 @@ def _pattern(photograph: Values, rng: Rng) -> Values:
     phase = rate * (x * rng.normal() + y * rng.normal() + (x * x + y * y) / 200 * rng.integers(2))
     waves = np.sin(phase) if rng.random() < 0.6 else np.sign(np.sin(rate * x) * np.sin(rate * y))
     return np.array(PEAK / 2 * (1 + waves[..., None] * rng.uniform(0.1, 1, 3)), float)
+
+
+def _blend(photograph: Values, rng: Rng) -> Values:
+    """Smooth blends between a few colours, as in icons and backgrounds."""
+    side = len(photograph)
+    count = int(np.clip(side / log_uniform(rng, 6, 60), 2, 8))
+    colours = rng.uniform(0, PEAK, (count, count, rng.choice([1, 3])))
+    return resized(colours, side, side, "bilinear" if rng.random() < 0.6 else "bicubic").clip(
+        0, PEAK
+    )
