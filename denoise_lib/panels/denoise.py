@@ -193,8 +193,8 @@ class DenoisePanel(Panel):
         self.worker.cancel("whole")
         try:
             image, settings = self.image, self.settings
-        except InputError:
-            self.worker.submit(lambda _: self.settings, lambda _: None)  # to fail as work does
+        except InputError as error:
+            self.worker.fail(error)
             return
         self._offer_formats(settings)
         if settings.of_the_picture == image.stated:

@@ -124,6 +124,11 @@ class Worker(Scripted):
             task.cancelled = True
         self._show_state()
 
+    def fail(self, error: DenoiseError) -> None:
+        """A request that cannot even be made counts as a failure of the main lane."""
+        self.cancel("main")
+        self.error, self.failed = str(error), True
+
     def is_working(self, lane: str) -> bool:
         """Whether a request of that lane is still to be shown."""
         return any(not task.cancelled for task in self._in_lane(lane))
