@@ -1,15 +1,23 @@
 """What every page does when it is reloaded, or loses its kernel or its server."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 from PIL import Image
 from playwright.sync_api import expect
 
 KERNEL = "JSON.parse(document.getElementById('jupyter-config-data').text).kernelId"
-STOP = """kernel => fetch(`/voila/api/shutdown/${kernel}`, {
-    method: "POST", headers: { "X-XSRFToken": document.cookie.match("_xsrf=([^;]*)")[1] },
-})"""
+
+
+def kill_kernel(page):
+    """As the system does when memory runs out. Only that kernel has its id on its command line."""
+    name = f"kernel-{page.evaluate(KERNEL)}.json"
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if any(word.endswith(name) for word in process.cmdline()):
+                process.kill()
 
 
 def drop(page, path, x, y):
@@ -50,7 +58,7 @@ def test_a_page_says_when_its_kernel_or_its_server_has_stopped(launch, page):
         page.goto(link)
         expect(page.locator(".dl-cell canvas").first).to_be_visible()
         expect(notice).to_be_hidden()
-        page.evaluate(STOP, page.evaluate(KERNEL))
+        kill_kernel(page)
         expect(notice).to_contain_text("Python has stopped")
         expect(body).to_have_attribute("inert", "")
         page.reload()

@@ -10,15 +10,17 @@ const ADVICE = {
 function watchKernel(kernel, el, signal) {
   const notice = add(el, "div", "dl-toast dl-lost", { role: "alert", hidden: true });
   let hasEnded = false;
-  function update() {
+  function update(_, message) {
+    hasEnded ||= message?.header?.msg_type === "shutdown_reply";
     hasEnded ||= ["dead", "restarting", "autorestarting", "terminating"].includes(kernel.status);
     const isCut = kernel.connectionStatus !== "connected";
-    notice.textContent = hasEnded ? ADVICE.kernel : isCut ? ADVICE.server : "";
-    notice.hidden = !notice.textContent;
+    const advice = hasEnded ? ADVICE.kernel : isCut ? ADVICE.server : "";
+    if (advice === notice.textContent) return;
+    Object.assign(notice, { textContent: advice, hidden: !advice });
     const body = el.closest(".dl-panel")?.querySelector(".dl-body");
     if (body) body.inert = !notice.hidden;
   }
-  for (const change of [kernel.statusChanged, kernel.connectionStatusChanged]) {
+  for (const change of [kernel.statusChanged, kernel.connectionStatusChanged, kernel.iopubMessage]) {
     change.connect(update);
     signal.addEventListener("abort", () => change.disconnect(update));
   }
