@@ -18,6 +18,9 @@ UNLIKELY, LIKELY, SURE = 0.2, 0.5, 0.9
 """Chances of noise. A picture is called clean only under the first. Nothing is removed under the
 second, since detail that is removed cannot be put back, and all of it only from the third on."""
 
+MOST_ERROR = 0.65
+"""Of the log of the deviation. One that may well be half or twice as large is not a measurement."""
+
 FEW_IMPULSES = 0.005
 """Up to this density, impulses and grain can be dealt with as if the other were not there."""
 

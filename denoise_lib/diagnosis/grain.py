@@ -9,13 +9,13 @@ from scipy import special
 from denoise_lib.core.arrays import Planes
 from denoise_lib.diagnosis import words
 from denoise_lib.diagnosis.blocks import Blocks
-from denoise_lib.diagnosis.constants import LEAST_BLOCKS, LIKELY, SURE
+from denoise_lib.diagnosis.constants import LEAST_BLOCKS, LIKELY, MOST_ERROR, SURE
 from denoise_lib.diagnosis.features import Features, describe_blocks
 from denoise_lib.diagnosis.gauge_file import shipped_gauge
 from denoise_lib.diagnosis.network import Reading, read_blocks
 from denoise_lib.noise.curve import Curve
 from denoise_lib.noise.grain_model import Grain, GrainModel, white_model
-from denoise_lib.noise.spectrum import BANDS, pixel_variance
+from denoise_lib.noise.spectrum import BANDS, band_energies, pixel_variance, to_opponent
 
 
 def gauge_grain(crops: Sequence[Planes], repaired: float = 0.0) -> Grain:
@@ -85,7 +85,10 @@ def _gauged(group: tuple[int, ...], crops: Sequence[Planes], repaired: float) ->
     if chance < LIKELY:
         return Grain(chance=chance, reasons=tuple(reasons))
     model = replace(_model(reading, seen, blocks), channels=group)
-    reasons += words.reasons(model, float(np.exp(reading.errors[0 if model.curve.is_even else 1])))
+    error = float(np.exp(reading.errors[0 if model.curve.is_even else 1]))
+    if error > MOST_ERROR:
+        return Grain(chance=None, reasons=(words.UNCERTAIN,))
+    reasons += words.reasons(model, error)
     model = model.times(float(np.interp(chance, (LIKELY, SURE), (0.3, 1))))
     return Grain(model.sigma, words.describe(model), (model,), chance, tuple(reasons))
 
@@ -93,7 +96,10 @@ def _gauged(group: tuple[int, ...], crops: Sequence[Planes], repaired: float) ->
 def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     rows = len(blocks.values)
     _, is_white, is_even, sharp, developed = (reading.odds > 0).tolist()
-    model = white_model(float(np.exp(reading.even[0])) * seen.energy**0.5, tuple(range(rows)), rows)
+    sigma = float(np.exp(reading.even[0])) * seen.energy**0.5
+    model = white_model(
+        min(sigma, _ceiling(blocks)) if is_white else sigma, tuple(range(rows)), rows
+    )
     if not is_even:
         shared = reading.gains[:rows].mean()
         gains = np.exp(reading.gains[:rows] - shared, dtype=float)
@@ -107,3 +113,14 @@ def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     readings = np.array([seen.levels, seen.deviations], float)[:, believed]
     model = replace(model, sharp=sharp, developed=developed and rows == 3, readings=readings)
     return placed(model, blocks)
+
+
+def _ceiling(blocks: Blocks) -> float:
+    """White noise cannot exceed the finest colour differences, which hold all of it and little else."""
+    low, high = blocks.ends
+    is_whole = ((blocks.values > low) & (blocks.values < high)).all(axis=(0, 2, 3)) & (
+        blocks.missing == 0
+    )
+    if len(blocks.values) == 1 or is_whole.sum() < len(blocks) / 2:
+        return np.inf
+    return float(band_energies(to_opponent(blocks.values[:, is_whole])[1:])[..., -1].mean() ** 0.5)

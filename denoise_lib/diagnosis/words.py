@@ -15,6 +15,9 @@ NOTICEABLE = 1.25
 """A ratio of deviations that is worth a mention."""
 
 BLANK = "Nearly every block of the picture has one value only, so there is no noise in it."
+UNCERTAIN = (
+    "No part of the picture shows noise apart from detail. State sigma or the noise instead."
+)
 
 
 def percent(chance: float) -> str:

@@ -8,7 +8,7 @@ from scipy import special
 from denoise_lib.core.arrays import Planes
 from denoise_lib.noise.grain_model import UNCLIPPED, Ends, GrainModel
 
-SPACING = 16
+SPACING = 32
 """Sums are kept under overlapping tents this many pixels apart. That puts back only noise too
 coarse for the experts to remove."""
 
