@@ -116,7 +116,7 @@ def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
 
 
 def _ceiling(blocks: Blocks) -> float:
-    """White noise cannot exceed the finest colour differences, which hold all of it and little else."""
+    """White noise cannot exceed the finest colour differences, which hold little else."""
     low, high = blocks.ends
     is_whole = ((blocks.values > low) & (blocks.values < high)).all(axis=(0, 2, 3)) & (
         blocks.missing == 0
