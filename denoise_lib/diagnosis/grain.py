@@ -96,6 +96,8 @@ def _gauged(group: tuple[int, ...], crops: Sequence[Planes], repaired: float) ->
 def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     rows = len(blocks.values)
     _, is_white, is_even, sharp, developed = (reading.odds > 0).tolist()
+    if not sharp:  # faint correlation that is taken for white comes back as invented texture
+        is_white = special.expit(reading.odds[1]) > SURE
     sigma = float(np.exp(reading.even[0])) * seen.energy**0.5
     model = white_model(
         min(sigma, _ceiling(blocks)) if is_white else sigma, tuple(range(rows)), rows

@@ -112,7 +112,7 @@ def describe(model: GrainModel) -> str:
     kind, (along, down) = _kind(model.spectrum), model.correlation
     if abs(along - down) > 0.1:
         kind = f"noise smeared along the {'rows' if along > down else 'columns'}"
-    elif model.is_white and where and place == "highlights":
+    elif max(along, down) < 0.05 and where and place == "highlights":
         kind = "shot noise"
     clipped = _clipped(model)
     return ", ".join(filter(None, (kind, where, clipped and f"clipped in the {clipped}")))

@@ -93,6 +93,24 @@ def counted(
     return exposure(noisy, clean, (curve, gains), white=is_white, sharp=sharp)
 
 
+def scanned(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
+    """About a photon a pixel, as in a fast scan: tall pulses with tails, through an amplifier that
+    saturates softly."""
+    light, _ = scene(photographs, side, channels, rng)
+    light = light + light.mean() * log_uniform(rng, 0.1, 4)
+    photons = light * (log_uniform(rng, 0.15, 5) / (light.mean() + 1e-9))
+    pulses = PhotonNoise(1, excess=log_uniform(rng, 0.03, 1)).apply(photons, rng)
+    tail, axis = rng.uniform(0, 0.4) * (rng.random() < 0.8), int(rng.random() < 0.8)
+    taps, top = tail ** np.arange(5.0), log_uniform(rng, 1.5, 20) * max(photons.mean(), 1)
+    kernel = np.pad(taps / taps.sum(), (4, 0))
+    pulses, photons = (ndimage.convolve1d(each, kernel, axis) for each in (pulses, photons))
+    noisy = np.minimum(top * np.tanh(pulses / top), top * rng.uniform(0.8, 1.2))
+    clean, gain = _mean_of(noisy, pulses, photons, np.linspace(0, 1, 9)), log_uniform(rng, 20, 1500)
+    noisy = gain * (noisy + rng.normal(0, log_uniform(rng, 0.005, 0.15), noisy.shape))
+    offset = gain * rng.uniform(0, 0.15)
+    return exposure(np.rint(noisy + offset).clip(0), gain * clean + offset, white=not tail)
+
+
 def speckled(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
     """Multiplicative noise, white or correlated."""
     light, _ = scene(photographs, side, channels, rng)
@@ -142,8 +160,13 @@ def _spread(how: str, model: Effect, rng: Rng) -> CorrelatedNoise | SmearedNoise
 def _clipped(noisy: Values, clean: Values, end: float, side: int) -> tuple[Values, Values]:
     """Clip from below (``side`` 1) or above, and move the truth as the mean then moves."""
     cut = side * np.maximum(side * noisy, side * end)
-    levels = np.unique(np.quantile(clean[::2, ::2], np.linspace(0, 1, 13) ** 2 * side + (side < 0)))
-    nearest = np.rint(np.interp(clean, levels, np.arange(len(levels)))).astype(int).ravel()
-    sums, counts = (np.bincount(nearest, w, len(levels)) for w in ((cut - noisy).ravel(), None))
-    moved = clean + np.interp(clean, levels, sums / np.maximum(counts, 1))
+    moved = _mean_of(cut, noisy, clean, np.linspace(0, 1, 13) ** 2 * side + (side < 0))
     return cut, side * np.maximum(side * moved, side * end)
+
+
+def _mean_of(bent: Values, noisy: Values, clean: Values, quantiles: Values) -> Values:
+    """The mean of ``bent`` at each pixel, given that of ``noisy``, from pixels of like brightness."""
+    levels = np.unique(np.quantile(clean[::2, ::2], quantiles))
+    nearest = np.rint(np.interp(clean, levels, np.arange(len(levels)))).astype(int).ravel()
+    sums, counts = (np.bincount(nearest, w, len(levels)) for w in ((bent - noisy).ravel(), None))
+    return clean + np.interp(clean, levels, sums / np.maximum(counts, 1))

@@ -18,6 +18,7 @@ SIMULATED: dict[str, Callable[[Photographs, int, int, Rng], Exposure]] = {
     "phone": cameras.phone,
     "counted": detectors.counted,
     "spiky": partial(detectors.counted, spiky=True),
+    "scanned": detectors.scanned,
     "speckled": detectors.speckled,
     "even": detectors.even,
 }
