@@ -102,7 +102,8 @@ class ChannelNoise(Document):
             GrainModel(
                 each.channels,
                 Curve(shift + ratio * np.array(each.levels), ratio**2 * np.array(each.variances)),
-                *map(np.array, (each.gains, each.spectrum)),
+                np.array(each.gains),
+                np.array(each.spectrum),
                 sigma=0.0,
                 tilt=np.array(each.tilt),
                 sharp=each.sharp,

@@ -158,8 +158,8 @@ class ResampledNoise:
     def apply(self, values: Values, rng: Rng) -> Values:
         """Add the noise to a reduced picture, and enlarge that noise."""
         height, width = values.shape[-3:-1]
-        small = [max(round(length / self.factor), 1) for length in (height, width)]
-        noise = _noise(self.noise, resized(values, *small, "bilinear"), rng)
+        rows, columns = (max(round(length / self.factor), 1) for length in (height, width))
+        noise = _noise(self.noise, resized(values, rows, columns, "bilinear"), rng)
         return values + resized(noise, height, width, self.how)
 
 

@@ -29,7 +29,7 @@ def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes 
         return cleaned + rows.T @ (rows @ (noisy - cleaned) @ columns.T / sizes) @ columns
     ends = UNCLIPPED if grain.is_plain else grain.ends
     shares = (grain.curve.variance(cleaned) / grain.sigma**2 + 1e-3).astype(np.float32)
-    believed = np.float32(1) if trust is None else trust
+    believed = np.ones((), np.float32) if trust is None else trust
     for _ in range(1 if ends == UNCLIPPED else 3):  # nothing can be taken from a pixel at an end
         cleaned = cleaned.clip(*ends)
         free = shares * np.where((cleaned > ends[0]) & (cleaned < ends[1]), 1, np.float32(0.01))

@@ -87,9 +87,8 @@ def _regions(photograph: Values, rng: Rng) -> Values:
     """A mask, or a map of labels."""
     field = cloud(len(photograph), rng, log_uniform(rng, 3, 40), rng.uniform(2, 4))
     if rng.random() < 0.15:  # a thresholded noisy picture, or a code
-        return PEAK * (
-            field * rng.uniform(0, 2) + rng.normal(size=field.shape) > rng.normal(0, 0.4)
-        )
+        speckled = field * rng.uniform(0, 2) + rng.normal(size=field.shape)
+        return np.array(PEAK * (speckled > rng.normal(0, 0.4)), float)
     labels, count = ndimage.label(field > rng.uniform(-0.5, 2))
     values = np.ones(count) * PEAK if rng.random() < 0.5 else rng.integers(256, size=count)
     return np.append(0, values)[labels]
