@@ -18,6 +18,14 @@ UNLIKELY, LIKELY, SURE = 0.2, 0.5, 0.9
 """Chances of noise. A picture is called clean only under the first. Nothing is removed under the
 second, since detail that is removed cannot be put back, and all of it only from the third on."""
 
+WHITE = 0.7
+"""The chance from which noise counts as white. Faint correlation that is overlooked comes back as
+invented texture, while a measured spectrum costs white noise almost nothing."""
+
+PHOTOGRAPH = 0.08
+"""The chance from which a scene under shot noise counts as a photograph. That is about their share
+of such scenes in training, so from here on the picture itself speaks for one."""
+
 MOST_ERROR = 0.65
 """Of the log of the deviation. One that may well be half or twice as large is not a measurement."""
 

@@ -9,7 +9,14 @@ from scipy import special
 from denoise_lib.core.arrays import Planes
 from denoise_lib.diagnosis import words
 from denoise_lib.diagnosis.blocks import Blocks
-from denoise_lib.diagnosis.constants import LEAST_BLOCKS, LIKELY, MOST_ERROR, SURE
+from denoise_lib.diagnosis.constants import (
+    LEAST_BLOCKS,
+    LIKELY,
+    MOST_ERROR,
+    PHOTOGRAPH,
+    SURE,
+    WHITE,
+)
 from denoise_lib.diagnosis.features import Features, describe_blocks
 from denoise_lib.diagnosis.gauge_file import shipped_gauge
 from denoise_lib.diagnosis.network import Reading, read_blocks
@@ -43,9 +50,10 @@ def placed(model: GrainModel, blocks: Blocks, crops: Sequence[Planes] = ()) -> G
     return replace(model, sigma=sigma, span=(float(low), float(high)), ends=blocks.ends)
 
 
-def assumed_grain(planes: Planes) -> GrainModel | None:
+def assumed_grain(picture: Planes | Blocks) -> GrainModel | None:
     """The grain of a picture that is known to be noisy; None if it has too few blocks."""
-    if len(blocks := Blocks.of([planes])) < LEAST_BLOCKS:
+    blocks = picture if isinstance(picture, Blocks) else Blocks.of([picture])
+    if len(blocks) < LEAST_BLOCKS:
         return None
     seen = describe_blocks(blocks)
     return _model(read_blocks(shipped_gauge(), seen.table), seen, blocks)
@@ -95,9 +103,9 @@ def _gauged(group: tuple[int, ...], crops: Sequence[Planes], repaired: float) ->
 
 def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     rows = len(blocks.values)
-    _, is_white, is_even, sharp, developed = (reading.odds > 0).tolist()
-    if not sharp:  # faint correlation that is taken for white comes back as invented texture
-        is_white = special.expit(reading.odds[1]) > SURE
+    _, white, even, photograph, developed = special.expit(reading.odds).tolist()
+    is_white, is_even = white > WHITE, even > LIKELY
+    sharp = photograph > (LIKELY if is_even else PHOTOGRAPH)
     sigma = float(np.exp(reading.even[0])) * seen.energy**0.5
     model = white_model(
         min(sigma, _ceiling(blocks)) if is_white else sigma, tuple(range(rows)), rows
@@ -113,7 +121,7 @@ def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
         model = replace(model, spectrum=spectrum / pixel_variance(spectrum), tilt=tilt)
     believed = reading.widths <= np.quantile(reading.widths, 1 / 3)
     readings = np.array([seen.levels, seen.deviations], float)[:, believed]
-    model = replace(model, sharp=sharp, developed=developed and rows == 3, readings=readings)
+    model = replace(model, sharp=sharp, developed=developed > SURE and rows == 3, readings=readings)
     return placed(model, blocks)
 
 

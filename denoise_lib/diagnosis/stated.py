@@ -11,7 +11,14 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.diagnosis import words
 from denoise_lib.diagnosis.blocks import Blocks
 from denoise_lib.diagnosis.constants import AGREEMENT
-from denoise_lib.diagnosis.grain import channel_groups, group_blocks, is_grey, joined, placed
+from denoise_lib.diagnosis.grain import (
+    assumed_grain,
+    channel_groups,
+    group_blocks,
+    is_grey,
+    joined,
+    placed,
+)
 from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.noise.curve import Curve
@@ -60,6 +67,8 @@ def stated_grain(known: Known, crops: Sequence[Planes], scale: Scale) -> Grain:
     for model in models:
         if len(blocks := group_blocks(model.channels, crops)) or not blocks.blank:
             model = placed(model, blocks, crops)
+            if isinstance(known, PhotonNoise) and (seen := assumed_grain(blocks)):
+                model = replace(model, sharp=seen.sharp)  # the scene chooses the experts
             grains.append(Grain(model.sigma, words.describe(model), (model,), chance, (reason,)))
     return joined(grains or [Grain(chance=chance, reasons=(reason,))], len(crops[0]))
 

@@ -22,7 +22,8 @@ SHARES = {
     (1, "white"): {"white": 9, "counted": 1},
     (3, "white"): {"white": 9, "counted": 1},
     (1, "detector"): {
-        "counted": 66, "scanned": 6,
+        "counted": 66,
+        "scanned": 6,
         "even": 8,
         "speckled": 3,
         "processed": 7,

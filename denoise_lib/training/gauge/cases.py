@@ -23,7 +23,15 @@ from denoise_lib.training.simulation.studio import Studio
 from denoise_lib.training.simulation.truth import Exposure
 
 SHARES: dict[int, dict[str, float]] = {
-    1: {"clean": 30, "white": 17, "counted": 29, "scanned": 4, "even": 6, "speckled": 2, "processed": 4}
+    1: {
+        "clean": 30,
+        "white": 17,
+        "counted": 29,
+        "scanned": 4,
+        "even": 6,
+        "speckled": 2,
+        "processed": 4,
+    }
     | {"enlarged": 4, "phone": 1, "real": 1.5, "real truth": 1.5},
     3: {"clean": 30, "white": 19, "counted": 9, "even": 3, "speckled": 1, "processed": 9}
     | {"enlarged": 2, "phone": 5, "real": 18, "real truth": 4},
@@ -39,7 +47,8 @@ UNDER_IMPULSES: dict[str, float] = {
     "real truth": 3,
 }
 SPIKY: dict[str, float] = {
-    "spiky": 60, "scanned": 15,
+    "spiky": 60,
+    "scanned": 15,
     "counted": 10,
     "clean": 9,
     "speckled": 3,

@@ -165,7 +165,7 @@ def _clipped(noisy: Values, clean: Values, end: float, side: int) -> tuple[Value
 
 
 def _mean_of(bent: Values, noisy: Values, clean: Values, quantiles: Values) -> Values:
-    """The mean of ``bent`` at each pixel, given that of ``noisy``, from pixels of like brightness."""
+    """The mean of ``bent`` at each pixel, from those of like brightness. ``clean`` is noisy's."""
     levels = np.unique(np.quantile(clean[::2, ::2], quantiles))
     nearest = np.rint(np.interp(clean, levels, np.arange(len(levels)))).astype(int).ravel()
     sums, counts = (np.bincount(nearest, w, len(levels)) for w in ((bent - noisy).ravel(), None))
