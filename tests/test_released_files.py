@@ -53,7 +53,8 @@ def test_experts_keep_their_weights_and_are_used():
     model, provenance = read_experts("experts.safetensors")
     assert provenance.data == "made up for a test"
     for name, weights in load_file("experts.safetensors").items():
-        np.testing.assert_array_equal(asdict(model)[name], weights)
+        kept, added = np.split(asdict(model)[name], [weights.shape[-1]], axis=-1)
+        assert np.array_equal(kept, weights) and not added.any()  # new conditions count for nothing
     noisy = pixels("in/noisy.png")
     own = dl.denoise(noisy, "gaussian", sigma=15, model="experts.safetensors")
     assert distance(own, dl.denoise(noisy, "gaussian", sigma=15)) > 1

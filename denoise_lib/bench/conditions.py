@@ -37,7 +37,9 @@ class Condition:
         if callable(self.noise) and not self.name:
             raise InputError("Noise that a function makes needs a name: Condition(f, name=...).")
         if strays := [model for model in self.models if not isinstance(model, NoiseModel)]:
-            raise InputError(f"Noise is a model such as GaussianNoise, not {strays[0]!r}.")
+            raise InputError(
+                f"Noise is a model such as ImpulseNoise or GaussianNoise, not {strays[0]!r}."
+            )
         if self.jpeg is not None and not 1 <= self.jpeg <= 100:
             raise InputError(f"The JPEG quality goes from 1 to 100, not {self.jpeg}.")
 

@@ -274,7 +274,8 @@ def test_a_disk_that_fills_at_the_last_byte(lab, suffix):
 def test_inspect(lab):
     save("é.png", pixels=SPECKLED[:80])
     noise = dl.estimate_noise(SPECKLED[:80])
-    assert lab("inspect", "é.png").out == f"é.png: PNG, 96 × 80, 8-bit colour\n{noise.summary}\n"
+    lines = [line.strip() for line in lab("inspect", "é.png").out.splitlines()]
+    assert lines == ["é.png: PNG, 96 × 80, 8-bit colour", noise.summary, *noise.reasons]
     facts = json.loads(lab("inspect", "é.png", "--json").out)
     assert (facts["file"], facts["shape"], facts["dtype"]) == ("é.png", [80, 96, 3], "uint8")
     assert (facts["sigma"], facts["summary"]) == (noise.sigma, noise.summary)

@@ -2,7 +2,6 @@
 
 import json
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,7 +32,7 @@ def test_a_streamed_stack_and_its_mask_equal_the_library_s(lab, compression):
         lazy = dl.denoise(file.pixels, "wiener", sigma=20, axes=file.axes)
         dl.write_image("c.tif", file.with_pixels(lazy))
     assert not isinstance(lazy, np.ndarray)
-    assert Path("c.tif").read_bytes() == Path("b.tif").read_bytes()
+    assert np.array_equal(tifffile.imread("c.tif"), expected.image)
     facts = json.loads(lab("inspect", "a.tif", "--json").out)
     assert (facts["axes"], facts["summary"]) == ("TCYX", expected.noise.summary)
 
@@ -43,7 +42,7 @@ def test_memory_does_not_grow_with_the_planes(lab, monkeypatch, name):
     monkeypatch.setattr("denoise_lib.files.formats.base.COPY_BYTES", 2**16)
     monkeypatch.setattr("denoise_lib.pipeline.job.diagnose", lambda _: Noise(0, 0, "Not measured."))
     plane, peaks = RNG.integers(0, 4000, (128, 128)).astype(np.float64), []
-    for count in (20, 20, 120):
+    for count in (40, 40, 140):  # the noise is measured on up to 36 of them
         stack = np.broadcast_to(plane, (count, 128, 128))
         if name.endswith("fits"):
             fits.writeto(name, stack, overwrite=True)

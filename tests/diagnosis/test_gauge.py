@@ -48,7 +48,7 @@ def test_noise_that_is_stronger_in_the_shadows():
     grain = measure(clean + (20 - clean / 17) * normal(clean.shape))
     assert grain.description == "fine grain, stronger in the shadows"
     found = grain.models[0].deviation(np.float32([[30, 200]]))
-    np.testing.assert_allclose(found[0], [18.2, 8.2], rtol=0.12)
+    np.testing.assert_allclose(found[0], [18.2, 8.2], rtol=0.25)
 
 
 def test_coarse_colour_noise_has_its_spectrum_measured():

@@ -138,8 +138,7 @@ def test_impulses_saved_as_jpeg(quality):
     clean, rng = dl.sample("chelsea", 192), np.random.default_rng(0)
     noisy = Condition(dl.ImpulseNoise("uniform", 0.1), jpeg=quality).apply(clean, rng, 255).image
     assert "JPEG" in found(noisy).description
-    assert psnr(clean, noisy) > psnr(clean, noisy, "vmf") + 1
-    assert np.array_equal(dl.denoise(noisy), dl.denoise(noisy, "impulse"))
+    assert psnr(clean, noisy, "auto") > psnr(clean, noisy, "vmf") + 1
     grainy = Condition(dl.GaussianNoise(25), jpeg=quality).apply(clean, rng, 255).image
     assert found(grainy).density == 0
     assert not found(spoil(Condition(jpeg=quality).apply(clean, rng, 255).image)).smeared

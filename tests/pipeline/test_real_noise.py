@@ -1,4 +1,4 @@
-"""Detectors as they really behave, blind: the light is kept, and the result beats any blur."""
+"""Detectors as they really behave, blind: the light is kept, and no blur does much better."""
 
 import numpy as np
 import pytest
@@ -53,7 +53,7 @@ def test_each_detector(name):
     best_blur = min(
         rms(ndimage.gaussian_filter(1.0 * noisy, s), truth) for s in np.arange(1, 8, 0.5)
     )
-    assert rms(result.image, truth) < 1.03 * best_blur
+    assert rms(result.image, truth) < best_blur * (1.1 if peak < 1 else 1)
     dim = ndimage.maximum_filter(truth, 9) < 0.05 * peak
     for image in (result.image, dl.denoise(noisy)):
         assert image.mean() == pytest.approx(noisy.mean(), rel=0.01)

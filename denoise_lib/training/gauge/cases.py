@@ -34,11 +34,12 @@ SHARES: dict[int, dict[str, float]] = {
     }
     | {"enlarged": 4, "phone": 1, "real": 1.5, "real truth": 1.5},
     3: {"clean": 30, "white": 19, "counted": 9, "even": 3, "speckled": 1, "processed": 9}
-    | {"enlarged": 2, "phone": 5, "real": 18, "real truth": 4},
+    | {"enlarged": 2, "phone": 5, "real": 15, "real noise": 7, "real truth": 4},
 }
 """How often the gauge meets each kind of exposure, in grey and in colour."""
 
-PURPOSES = {"grain": 68, "spiky": 20, "hit": 12}
+PURPOSES = {"grain": 67, "spiky": 20, "hit": 10, "hot": 3}
+UNDER_HOT: dict[str, float] = {"counted": 7, "even": 2, "white": 1}
 UNDER_IMPULSES: dict[str, float] = {
     "clean": 60,
     "white": 22,
@@ -91,26 +92,33 @@ def draw_case(studio: Studio, rng: Rng) -> tuple[Case | None, Spikes | None]:
     """One picture. It may be blank, and the survey may find nothing in it."""
     channels, purpose = pick(rng, {1: 3, 3: 2}), pick(rng, PURPOSES)
     side = pick(rng, {int(log_uniform(rng, 26, 128)): 16, 144: 60, 240: 24 / channels})
-    shares = {"grain": SHARES[channels], "spiky": SPIKY, "hit": UNDER_IMPULSES}[purpose]
+    shares = {"grain": SHARES[channels], "spiky": SPIKY, "hit": UNDER_IMPULSES, "hot": UNDER_HOT}[
+        purpose
+    ]
     made = studio.expose(shares, side, channels, rng)
     if len(distinct_channels(made.noisy)) < channels:
         made = replace(made, noisy=made.noisy[:1], clean=made.clean[:1], grain=None)
     if purpose == "grain":
         return case(replace(made, noisy=_cut_out(made.noisy, rng))), None
 
-    low, unit = _scale(made.noisy)
-    levels = (made.noisy - low) / unit
+    noisy = _with_hot_pixels(made, rng) if purpose == "hot" else made.noisy
+    low, unit = _scale(noisy)
+    levels = (noisy - low) / unit
     if purpose == "hit":
         levels = _struck(levels, rng)
-    elif rng.random() < 0.15:
+    elif purpose == "spiky" and rng.random() < 0.15:
         levels = to_planes(through_jpeg(np.moveaxis(levels, 0, -1).astype(float), rng, 60))
     suspected = survey([levels], 0.0 if (made.noisy % 1).any() else 1 / float(unit))
     spikes = None
     if suspected.density:
-        spikes = Spikes(describe_spikes([levels], suspected), purpose == "hit")
+        spikes = Spikes(describe_spikes([levels], suspected), purpose != "spiky")
     if purpose == "spiky" or not spikes:
         return case(made), spikes
-    is_faint = made.grain and made.grain.sigma / unit < MOTTLE * (1 + 6 * suspected.density**2)
+    is_faint = (
+        purpose == "hit"
+        and made.grain
+        and made.grain.sigma / unit < MOTTLE * (1 + 6 * suspected.density**2)
+    )
     if suspected.smeared or is_faint:
         return None, spikes
     mended = repaired(levels, suspected) * unit + low
@@ -163,12 +171,23 @@ def _scale(planes: Planes) -> tuple[np.float32, np.float32]:
     return low, (high - low) / np.float32(PEAK) + np.float32(1e-9)
 
 
+def _with_hot_pixels(made: Exposure, rng: Rng) -> Planes:
+    """A few pixels that are many deviations too bright, or too dark."""
+    shape, sigma = made.noisy.shape, made.grain.sigma if made.grain else 1.0
+    hot = rng.random(shape) < log_uniform(rng, 6e-4, 0.01)
+    least, spread = log_uniform(rng, 8, 40), log_uniform(rng, 1, 20)
+    heights = least * (
+        spread ** rng.random(shape) if rng.random() < 0.5 else rng.uniform(1, spread, shape)
+    )
+    signs = np.where(rng.random(shape) < pick(rng, {0.0: 3, 0.2: 1, 0.5: 1}), -1, 1)
+    changes = hot * signs * sigma * heights
+    if (made.noisy % 1).any():
+        return np.array(made.noisy + changes, np.float32)
+    return np.array(np.rint(made.noisy + changes).clip(min(made.noisy.min(), 0)), np.float32)
+
+
 def _struck(levels: Planes, rng: Rng) -> Planes:
-    """With impulses of any kind and density, perhaps saved as a JPEG; or with hot pixels."""
-    if rng.random() < 0.15:
-        hot = rng.random(levels.shape) < log_uniform(rng, 5e-4, 0.01)
-        heights = log_uniform(rng, 60, 400) * np.exp(rng.normal(0, 0.6, levels.shape))
-        return (levels + hot * np.rint(heights)).clip(0, PEAK).astype(np.float32)
+    """With impulses of any kind and density, perhaps saved as a JPEG."""
     density = log_uniform(rng, *pick(rng, {(5e-4, 0.03): 2, (0.03, 0.45): 4, (0.45, 0.85): 0.5}))
     noise = ImpulseNoise(IMPULSE_KINDS[pick(rng, dict(enumerate((3, 3, 2, 1, 1, 1, 1))))], density)
     picture = np.moveaxis(levels, 0, -1)

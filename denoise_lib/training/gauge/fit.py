@@ -80,10 +80,9 @@ def block_loss(reading: Reading, truth: Case) -> Tensor:
     wrong = functional.binary_cross_entropy_with_logits(reading.odds, classes, reduction="none")
     counted = torch.cat([torch.ones_like(classes[:, :1]), classes[:, :1].expand(-1, 4)], dim=1)
     bands = classes.new_tensor(BAND_WEIGHTS)
-    shared = torch.where(
-        truth.table[:, :1, COLOUR] > 0, reading.gains.mean(1, True), reading.gains[:, :1]
-    )
-    own_gains = (reading.gains - shared) * truth.table[:, :1, COLOUR]
+    is_colour = torch.as_tensor(truth.table[:, :1, COLOUR]) > 0
+    shared = torch.where(is_colour, reading.gains.mean(1, True), reading.gains[:, :1])
+    own_gains = (reading.gains - shared) * is_colour
     errors = torch.stack(
         [
             (reading.even - curve[:, :1]).abs()[:, 0],

@@ -147,6 +147,23 @@ def real(shots: Shots, side: int, channels: int, rng: Rng) -> Exposure:
     return exposure(noisy, truth, developed=shots.developed and channels == 3)
 
 
+def transplanted(
+    shots: Shots, photographs: Photographs, side: int, channels: int, rng: Rng
+) -> Exposure:
+    """A real camera's noise on another scene, so that the noise is learnt and not the scenes."""
+    noisy, truth = _real_crop(shots, side, channels, rng)
+    noise = ndimage.gaussian_filter(noisy - truth, rng.choice([0, 0, 0.5, 0.7]), axes=(0, 1))
+    noise -= noise.mean(axis=(0, 1))
+    grey = noise.mean(axis=2, keepdims=True)
+    noise = grey + (noise - grey) * log_uniform(rng, 0.4, 1.5)  # cameras differ most in this
+    levels = with_channels(photographs.draw(len(noise), rng, log_uniform(rng, 0.8, 4)), channels)
+    levels = (
+        ndimage.gaussian_filter(levels, rng.uniform(0, 1), axes=(0, 1)) * rng.uniform(0.5, 0.9) + 12
+    )
+    noisy = np.rint(levels + noise * (log_uniform(rng, PLAIN_SIGMA, 7) / (noise.std() + 1e-9)))
+    return exposure(through_jpeg(noisy, rng, 92) if rng.random() < 0.4 else noisy, levels)
+
+
 def real_truth(shots: Shots, side: int, channels: int, rng: Rng) -> Exposure:
     """The clean half of a real pair."""
     truth = to_planes(np.rint(_real_crop(shots, side, channels, rng)[1]))

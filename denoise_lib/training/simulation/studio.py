@@ -32,7 +32,7 @@ class Studio:
     shots: Sequence[Shots] = ()
 
     def expose(self, shares: Mapping[str, float], side: int, channels: int, rng: Rng) -> Exposure:
-        """One of ``SIMULATED``, or ``enlarged``, ``real`` or ``real truth``."""
+        """One of ``SIMULATED``, or ``enlarged``, ``real``, ``real noise`` or ``real truth``."""
         kind = pick(rng, {k: share for k, share in shares.items() if self.shots or "real" not in k})
         if kind == "enlarged":
             factor = pick(rng, {2.0: 2, 3.0: 1, log_uniform(rng, 1.2, 4): 3})
@@ -40,6 +40,8 @@ class Studio:
                 {"white": 1, "counted": 1}, max(round(side / factor), 16), channels, rng
             )
             return cameras.enlarged(small, side, rng)
+        if kind == "real noise":
+            return cameras.transplanted(self.shots[0], self.photographs, side, channels, rng)
         if "real" in kind:
             shots = self.shots[int(rng.integers(len(self.shots)))]
             return (cameras.real if kind == "real" else cameras.real_truth)(
