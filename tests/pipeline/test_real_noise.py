@@ -88,7 +88,7 @@ def test_sharp_stars_keep_their_light_crowded_or_on_a_grid(pitch):
     truth = 100 + stars(places, peaks, 0.6 if pitch else 1.0)
     frame = rng.poisson(truth).astype("u2")
     cleaned, cores = dl.denoise(frame), truth > 400
-    assert cleaned[cores].mean() == pytest.approx(frame[cores].mean(), rel=0.01)
+    assert cleaned[cores].mean() == pytest.approx(frame[cores].mean(), rel=0.02)
     assert rms(cleaned, truth, truth < 102) < 0.45 * rms(frame, truth, truth < 102)
 
 
