@@ -23,7 +23,7 @@ from denoise_lib.impulse.survey import survey
 def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
     """The impulses that the crops have, if any. The survey proposes them, and the gauge decides.
 
-    ``step`` is one count in levels, and 0 for floats.
+    ``step`` is one count in levels, and 0 if the values are not counts.
     """
     width = min(crop.shape[2] for crop in crops)
     known = [fill_gaps(crop[..., :width]) for crop in crops]

@@ -23,8 +23,9 @@ BLOCK, BLOCKS_A_SIDE = 32, 8
 
 _TAPER = np.sin(np.pi * (np.arange(BLOCK) + 0.5) / BLOCK) ** 2  # hides slopes and halftones
 _AWAY = np.abs(np.indices((BLOCK, BLOCK // 2 + 1)) - BLOCK // 2).max(axis=0)
-_BESIDE = (_AWAY > 2) & (_AWAY <= 6)
-"""The frequencies around the pattern's. Noise, spikes and detail reach them as much as it."""
+_BESIDE = (_AWAY > 2) & (_AWAY <= 8)
+"""The frequencies around the pattern's. Noise, spikes and detail reach them as much as it, and a
+lattice of spots has peaks as high among them."""
 
 
 def looks_like_mosaic(picture: Picture) -> bool:
@@ -39,7 +40,7 @@ def looks_like_mosaic(picture: Picture) -> bool:
     diagonals = np.abs([across + down, across - down]) / 2**0.5
     greens, others = diagonals[np.argsort(np.median(diagonals, axis=1))]
     patterns = np.hypot(checker, others)
-    errors = np.sqrt(np.mean(np.abs(spectra[:, _BESIDE]) ** 2, axis=1))
+    errors = np.abs(spectra[:, _BESIDE]).max(axis=1) / np.log(_BESIDE.sum()) ** 0.5  # as of noise
     is_plain = np.mean(patterns > MOSAIC_ERRORS * errors) > 0.5
     if not is_plain or np.median(greens) > MOST_BETWEEN_GREENS * np.median(patterns):
         return False

@@ -35,7 +35,9 @@ def survey(crops: Sequence[Planes], least_step: float = 0.0) -> Impulses:
     """
     picture = distinct_channels(np.concatenate(crops, axis=1))
     luma = smear.brightness(bands(picture, 2 * PILOT_PIXELS))
-    if (density := smear.smeared_density(luma)) and smear.is_compressed(smear.brightness(crops[0])):
+    density = smear.smeared_density(luma)
+    # JPEG leaves all of 256 levels. Sparse counts have few, and lack fine cosines too.
+    if density and value_step(luma) < 2 and smear.is_compressed(smear.brightness(crops[0])):
         return Impulses(grey=density, unit=max(least_grain(luma.round(), 1.0), 1.0), smeared=True)
     inference = _fitted(picture, least_step, may_stick=True)
     model = inference.impulses

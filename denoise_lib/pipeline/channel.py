@@ -120,8 +120,13 @@ class Channel:
 
     @property
     def step(self) -> float:
-        """One count in levels; 0 for floats."""
-        return 1 / self.scale.unit if self.pixels.dtype.kind in "iu" else 0.0
+        """One count in levels; 0 unless the values are whole numbers, in whatever type."""
+        is_whole = self.pixels.dtype.kind in "iu"
+        if self.pixels.dtype.kind == "f":
+            values = next(self._pictures(self._alike[:1])).values
+            values = values[:: len(values) // 256 + 1, :: values.shape[1] // 256 + 1]
+            is_whole = not ((values != np.rint(values)) & np.isfinite(values)).any()
+        return 1 / self.scale.unit if is_whole else 0.0
 
     @property
     def odd_ones(self) -> "OddOnes":

@@ -88,6 +88,7 @@ def test_sharp_stars_keep_their_light_crowded_or_on_a_grid(pitch):
     truth = 100 + stars(places, peaks, 0.6 if pitch else 1.0)
     frame = rng.poisson(truth).astype("u2")
     cleaned, cores = dl.denoise(frame), truth > 400
+    assert "mosaic" not in dl.estimate_noise(frame).summary
     assert cleaned[cores].mean() == pytest.approx(frame[cores].mean(), rel=0.02)
     assert rms(cleaned, truth, truth < 102) < 0.45 * rms(frame, truth, truth < 102)
 
@@ -138,3 +139,12 @@ def test_the_work_shown_is_the_real_run(effort):
         work = show_work(job.channels[0], effort=effort, region=region)
         expected = result[region] if region else result
         np.testing.assert_allclose(work.stages[-1].estimate[0], expected, atol=0.1)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("excess", [0, 1])
+def test_lone_photons_on_a_dark_ground_are_light_in_any_type(dtype, excess):
+    gain = 20 if excess else 1
+    light = 0.004 * gain * tissue(1) / tissue(1).mean()
+    counts = np.rint(dl.add_noise(light, dl.PhotonNoise(gain, excess=excess), rng=0)).astype(dtype)
+    assert dl.denoise(counts, dtype="float32").sum() == pytest.approx(counts.sum(), rel=0.01)

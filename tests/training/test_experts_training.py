@@ -25,7 +25,7 @@ STUDIO = Studio(Photographs([sample("coffee")]))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("kind", [*list(SIMULATED)[1:], "enlarged"])
+@pytest.mark.parametrize("kind", [*sorted(SIMULATED.keys() - {"clean", "sparse"}), "enlarged"])
 def test_an_exposure_has_the_noise_that_its_truth_states(kind, channels):
     rng, sizes, drifts = np.random.default_rng(0), [], []
     for _ in range(12):

@@ -48,7 +48,8 @@ UNDER_IMPULSES: dict[str, float] = {
     "real truth": 3,
 }
 SPIKY: dict[str, float] = {
-    "spiky": 60,
+    "spiky": 52,
+    "sparse": 8,
     "scanned": 15,
     "counted": 10,
     "clean": 9,
@@ -102,13 +103,14 @@ def draw_case(studio: Studio, rng: Rng) -> tuple[Case | None, Spikes | None]:
         return case(replace(made, noisy=_cut_out(made.noisy, rng))), None
 
     noisy = _with_hot_pixels(made, rng) if purpose == "hot" else made.noisy
-    low, unit = _scale(noisy)
+    as_floats = rng.random() < 0.25 or bool((noisy % 1).any())
+    low, unit = _scale(noisy, is_wide=as_floats or rng.random() < 0.3)
     levels = (noisy - low) / unit
     if purpose == "hit":
         levels = _struck(levels, rng)
     elif purpose == "spiky" and rng.random() < 0.15:
         levels = to_planes(through_jpeg(np.moveaxis(levels, 0, -1).astype(float), rng, 60))
-    suspected = survey([levels], 0.0 if (made.noisy % 1).any() else 1 / float(unit))
+    suspected = survey([levels], 0.0 if as_floats else 1 / float(unit))
     spikes = None
     if suspected.density:
         spikes = Spikes(describe_spikes([levels], suspected), purpose != "spiky")
@@ -163,10 +165,10 @@ def _cut_out(planes: Planes, rng: Rng) -> Planes:
     return np.pad(planes, margins, constant_values=ground)
 
 
-def _scale(planes: Planes) -> tuple[np.float32, np.float32]:
+def _scale(planes: Planes, is_wide: bool) -> tuple[np.float32, np.float32]:
     """The value of level 0 and the size of a level, as they would be for a file of these values."""
     low, high = planes.min(), planes.max()
-    if low >= 0 and high <= PEAK and not (planes % 1).any():
+    if low >= 0 and high <= PEAK and not is_wide:
         return np.float32(0), np.float32(1)
     return low, (high - low) / np.float32(PEAK) + np.float32(1e-9)
 

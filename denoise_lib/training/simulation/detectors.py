@@ -111,6 +111,20 @@ def scanned(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exp
     return exposure(np.rint(noisy + offset).clip(0), gain * clean + offset, white=not tail)
 
 
+def sparse(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
+    """Lone photons on a dark ground: counted, or as pulses over a baseline that is clipped."""
+    light, _ = scene(photographs, side, channels, rng)
+    light = (light + light.mean() * log_uniform(rng, 0.01, 3)) ** rng.uniform(1, 2)
+    photons = light * (log_uniform(rng, 4e-4, 0.06) / (light.mean() + 1e-12))
+    if rng.random() < 0.4:
+        return exposure(PhotonNoise(1).apply(photons, rng), photons, white=True)
+    gain, read = log_uniform(rng, 5, 400), log_uniform(rng, 0.3, 3)
+    pulses = PhotonNoise(gain, read=read, excess=log_uniform(rng, 0.1, 2)).apply(
+        gain * photons, rng
+    )
+    return exposure(np.rint(pulses - read * rng.uniform(0, 4)).clip(0), gain * photons, white=True)
+
+
 def speckled(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
     """Multiplicative noise, white or correlated."""
     light, _ = scene(photographs, side, channels, rng)

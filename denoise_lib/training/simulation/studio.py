@@ -19,6 +19,7 @@ SIMULATED: dict[str, Callable[[Photographs, int, int, Rng], Exposure]] = {
     "counted": detectors.counted,
     "spiky": partial(detectors.counted, spiky=True),
     "scanned": detectors.scanned,
+    "sparse": detectors.sparse,
     "speckled": detectors.speckled,
     "even": detectors.even,
 }
