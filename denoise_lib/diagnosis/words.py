@@ -89,7 +89,7 @@ def reasons(model: GrainModel, error: float) -> list[str]:
         growth = f"is {bright / dark:.2g} times as large in the brightest parts as in the darkest"
     along, down = model.correlation
     kinship = "Neighbouring pixels have independent (white) noise."
-    if not model.is_white:
+    if is_correlated(model):
         kinship = f"Neighbours correlate by {along:.2f} along rows, and by {down:.2f} down columns."
     found = [
         f"Its standard deviation {growth}, and is known to about {max(error, 0.01):.0%}.",
@@ -104,6 +104,11 @@ def reasons(model: GrainModel, error: float) -> list[str]:
     return found
 
 
+def is_correlated(model: GrainModel) -> bool:
+    """Whether neighbours share enough of their noise for it to be worth a mention."""
+    return max(map(abs, model.correlation)) > 0.05
+
+
 def describe(model: GrainModel) -> str:
     """A phrase such as "coarse colour noise, stronger in the shadows"."""
     deviations = np.sqrt(model.curve.variance(np.linspace(*model.span, 7)[1::2]))
@@ -112,7 +117,7 @@ def describe(model: GrainModel) -> str:
     kind, (along, down) = _kind(model.spectrum), model.correlation
     if abs(along - down) > 0.1:
         kind = f"noise smeared along the {'rows' if along > down else 'columns'}"
-    elif max(along, down) < 0.05 and where and place == "highlights":
+    elif not is_correlated(model) and where and place == "highlights":
         kind = "shot noise"
     clipped = _clipped(model)
     return ", ".join(filter(None, (kind, where, clipped and f"clipped in the {clipped}")))

@@ -161,7 +161,7 @@ class DenoisePanel(Panel):
         if place and isinstance(image, OpenPlane):
             self.worker.submit(lambda _: image.at(place), self._open_plane, lane="plane")
 
-    def _open_plane(self, plane: OpenPlane) -> None:
+    def _open_plane(self, plane: OpenImage) -> None:
         if plane.whole_file is self.image.whole_file:
             self._present(plane)
 

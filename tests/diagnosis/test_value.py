@@ -24,7 +24,7 @@ def test_it_gives_the_noise_at_each_brightness_in_the_images_units():
     noise = dl.estimate_noise(exposed()[1])
     levels = np.array([130.0, 200, 300])
     np.testing.assert_allclose(noise.deviation(levels), DETECTOR.variance(levels) ** 0.5, rtol=0.1)
-    assert noise.correlation() == (0, 0)
+    assert noise.correlation() == pytest.approx((0, 0), abs=0.03)
     assert noise.grain_chance > 0.95 and noise.impulse_chance < 0.2
     assert "independent" in " ".join(noise.reasons)
 

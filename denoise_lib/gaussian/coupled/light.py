@@ -34,7 +34,8 @@ def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes 
         cleaned = cleaned.clip(*ends)
         free = shares * np.where((cleaned > ends[0]) & (cleaned < ends[1]), 1, np.float32(0.01))
         missing, room = (rows @ (believed * each) @ columns.T for each in (noisy - cleaned, free))
-        cleaned = cleaned + free * (rows.T @ (missing / (room + np.float32(1e-6))) @ columns)
+        lift = free * (rows.T @ (missing / (room + np.float32(1e-6))) @ columns)
+        cleaned = np.add(cleaned, lift, dtype=np.float32)
     return cleaned.clip(*ends)
 
 

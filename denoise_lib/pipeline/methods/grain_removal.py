@@ -10,6 +10,7 @@ from denoise_lib.core.arrays import Planes
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.diagnosis.stated import FARTHEST, is_clipped, white_models, with_ends
+from denoise_lib.diagnosis.words import is_correlated
 from denoise_lib.files.experts import read_experts, shipped_experts
 from denoise_lib.gaussian.coupled.light import SPACING
 from denoise_lib.gaussian.coupled.model import Experts
@@ -98,7 +99,7 @@ def _explain(request: Request, grain: GrainModel, model: Experts) -> str:
             ("", ", guided by a non-local member,", ", guided by non-local members,")[
                 min(guides, 2)
             ],
-            f" remove {'white' if grain.is_white else 'correlated'} noise of σ ≈ {sigma:.3g}.",
+            f" remove {'correlated' if is_correlated(grain) else 'white'} noise of σ ≈ {sigma:.3g}.",
             f" {count} turned views are averaged." if count > 1 else "",
         )
     )
