@@ -92,14 +92,13 @@ def _explain(request: Request, grain: GrainModel, model: Experts) -> str:
     places = model.places[: model.depth(request.effort)]
     guides, count = sum(place.guide is not None for place in places), views(model, request.effort)
     sigma = request.white_sigma * request.channel.scale.unit
+    guided = ("", ", guided by a non-local member,", ", guided by non-local members,")
+    kind = "correlated" if is_correlated(grain) else "white"
     return "".join(
         (
             "" if grain.curve.is_even else "The values are rescaled so that the noise is even. ",
-            f"{len(places)} stages of coupled experts",
-            ("", ", guided by a non-local member,", ", guided by non-local members,")[
-                min(guides, 2)
-            ],
-            f" remove {'correlated' if is_correlated(grain) else 'white'} noise of σ ≈ {sigma:.3g}.",
+            f"{len(places)} stages of coupled experts{guided[min(guides, 2)]}",
+            f" remove {kind} noise of σ ≈ {sigma:.3g}.",
             f" {count} turned views are averaged." if count > 1 else "",
         )
     )
