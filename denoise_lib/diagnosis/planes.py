@@ -136,7 +136,7 @@ def _measure_blocks(band: Planes, skip: int) -> Planes:
     blocks = blocks.swapaxes(2, 3)[:, :, :: skip + 1].reshape(-1, BLOCK, BLOCK)
     halved = blocks[:, ::2] + blocks[:, 1::2]
     halved = (halved[..., ::2] + halved[..., 1::2]) / 2
-    twists: list[Planes] = [np.abs(np.diff(np.diff(b, axis=1))) / 2 for b in (blocks, halved)]
+    twists = [(np.abs(np.diff(np.diff(b, axis=1))) / 2).astype("f4") for b in (blocks, halved)]
     measured = np.array([_mean_of_most(each) for each in [blocks, *twists]])
     return measured[:, np.isfinite(measured).all(axis=0)]
 
