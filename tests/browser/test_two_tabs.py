@@ -20,7 +20,7 @@ def test_what_one_tab_opens_sets_or_closes_leaves_the_other_alone(open_dashboard
         Image.fromarray(noisy).save(tmp_path / "same-name.png")
         tab.locator("input[type=file]").set_input_files(tmp_path / "same-name.png")
         expect(tab.locator(".dl-name")).to_have_text("same-name.png")
-        option = tab.get_by_label("Method").locator("option", has_text=re.compile(f"^{method}: "))
+        option = tab.get_by_label("Method").locator("option", has_text=re.compile(f"^{method}:"))
         tab.get_by_label("Method").select_option(option.inner_text())
         expect(tab.locator(".dl-code").last).to_contain_text(method)
 
