@@ -119,6 +119,7 @@ class _Parts(cloudpickle.Pickler):
             name: member
             for name, member in vars(space).items()
             if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+            if not name.startswith("__annotate")  # it holds the whole class, line number included
         }
         return [vars(space).get("__name__"), getattr(space, "__bases__", ()), members]
 
