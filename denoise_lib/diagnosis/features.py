@@ -13,13 +13,15 @@ from denoise_lib.core.arrays import Planes
 from denoise_lib.diagnosis.blocks import Blocks
 from denoise_lib.noise.curve import KNOTS, Table
 from denoise_lib.noise.spectrum import (
+    ALONG,
     BAND_MEANS,
     BAND_SIZES,
-    BLOCK,
+    DOWN,
     IN_BAND,
     OPPONENT,
+    RADII,
     SECTOR_MEANS,
-    cosines,
+    coefficients,
     to_opponent,
 )
 
@@ -32,15 +34,12 @@ COLOUR = FEATURES - 7
 FLOOR = 2e-3
 """Of the usual energy. It is added before each logarithm."""
 
-_COSINES = cosines(BLOCK)
-_DOWN, _ALONG = np.mgrid[:BLOCK, :BLOCK].reshape(2, -1)
-_RADII = np.hypot(_DOWN, _ALONG)
 _PARTS = np.array(
     [
-        (_RADII > 0) & (_RADII < 1.5),  # a slope
-        _RADII > 17,  # the finest corner
-        (_ALONG == 0) & (_DOWN > 3),  # rows with offsets of their own
-        (_DOWN == 0) & (_ALONG > 3),
+        (RADII > 0) & (RADII < 1.5),  # a slope
+        RADII > 17,  # the finest corner
+        (ALONG == 0) & (DOWN > 3),  # rows with offsets of their own
+        (DOWN == 0) & (ALONG > 3),
     ]
 )
 _PART_MEANS = (_PARTS / _PARTS.sum(axis=1, keepdims=True)).T.astype(np.float32)
@@ -69,7 +68,7 @@ def describe_blocks(blocks: Blocks, repaired: float = 0.0) -> Features:
     means = blocks.values.mean(axis=(2, 3))
     reach = max(known[-1] - known[0], float(np.ptp(blocks.values)))
     centred = (blocks.values - means[..., None, None]) / np.float32(reach)
-    waves = (_COSINES @ centred @ _COSINES.T).reshape(channels, count, -1)
+    waves = coefficients(centred)
     own = waves[shown] ** 2
     unit = np.float32(np.quantile(own @ _PIXEL_MEAN, 0.3) + 1e-11)
     sigma, levels = float(unit) ** 0.5 * reach, means[shown]

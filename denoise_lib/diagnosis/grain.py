@@ -107,9 +107,9 @@ def _model(reading: Reading, seen: Features, blocks: Blocks) -> GrainModel:
     is_white, is_even = white > WHITE, even > LIKELY
     sharp = photograph > (LIKELY if is_even else PHOTOGRAPH)
     sigma = float(np.exp(reading.even[0])) * seen.energy**0.5
-    model = white_model(
-        min(sigma, _ceiling(blocks)) if is_white else sigma, tuple(range(rows)), rows
-    )
+    if is_even and is_white and rows == 3:
+        sigma = min(sigma, _ceiling(blocks))
+    model = white_model(sigma, tuple(range(rows)), rows)
     if not is_even:
         shared = reading.gains[:rows].mean()
         gains = np.exp(reading.gains[:rows] - shared, dtype=float)
@@ -131,6 +131,6 @@ def _ceiling(blocks: Blocks) -> float:
     is_whole = ((blocks.values > low) & (blocks.values < high)).all(axis=(0, 2, 3)) & (
         blocks.missing == 0
     )
-    if len(blocks.values) == 1 or is_whole.sum() < len(blocks) / 2:
+    if is_whole.sum() < len(blocks) / 2:
         return np.inf
     return float(band_energies(to_opponent(blocks.values[:, is_whole])[1:])[..., -1].mean() ** 0.5)

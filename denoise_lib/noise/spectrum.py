@@ -40,8 +40,11 @@ def cosines(size: int) -> NDArray[np.float32]:
 
 
 _COSINES = cosines(BLOCK)
-_RADII = np.hypot(*np.mgrid[:BLOCK, :BLOCK]).ravel()
-IN_BAND = np.array([(low <= _RADII) & (high > _RADII) for low, high in pairwise(BAND_EDGES)])
+DOWN, ALONG = np.mgrid[:BLOCK, :BLOCK].reshape(2, -1)
+"""Each coefficient's frequency down a column, and along a row."""
+
+RADII = np.hypot(DOWN, ALONG)
+IN_BAND = np.array([(low <= RADII) & (high > RADII) for low, high in pairwise(BAND_EDGES)])
 """Which of a block's coefficients belong to each band."""
 
 BAND_SIZES = IN_BAND.sum(axis=1)
@@ -49,15 +52,14 @@ BAND_SIZES = IN_BAND.sum(axis=1)
 BAND_MEANS = (IN_BAND / BAND_SIZES[:, None]).T.astype(np.float32)
 """(256, bands): from a block's squared coefficients to their mean in each band."""
 
-_DOWN, _ALONG = np.mgrid[:BLOCK, :BLOCK].reshape(2, -1)
-_SECTORS = np.array([IN_BAND & (_ALONG > 1.2 * _DOWN), IN_BAND & (_DOWN > 1.2 * _ALONG)])
+_SECTORS = np.array([IN_BAND & (ALONG > 1.2 * DOWN), IN_BAND & (DOWN > 1.2 * ALONG)])
 SECTOR_MEANS = (_SECTORS / _SECTORS.sum(axis=2, keepdims=True)).swapaxes(1, 2).astype(np.float32)
 """(2, 256, bands): the same for the waves that run along rows, and for those that run down."""
 
 _LEAN = 0.7
 """Turns a tilt, which compares the means of two sectors, into the swing between the two axes."""
 
-BAND_CENTRES = IN_BAND @ _RADII / BAND_SIZES / (2 * BLOCK)
+BAND_CENTRES = IN_BAND @ RADII / BAND_SIZES / (2 * BLOCK)
 """In cycles per pixel."""
 
 
@@ -67,19 +69,19 @@ def cut_blocks(planes: Planes, step: int = BLOCK, side: int = BLOCK) -> Planes:
     return windows[:, ::step, ::step].reshape(len(planes), -1, side, side)
 
 
-def squared_cosines(blocks: Planes) -> NDArray[np.float32]:
-    """The squares of each block's coefficients: (channels, blocks, 256)."""
-    return (_COSINES @ blocks @ _COSINES.T).reshape(*blocks.shape[:2], BLOCK**2) ** 2
+def coefficients(blocks: Planes) -> NDArray[np.float32]:
+    """Each block's cosine transform: (channels, blocks, 256)."""
+    return (_COSINES @ blocks @ _COSINES.T).reshape(*blocks.shape[:2], BLOCK**2)
 
 
 def band_energies(blocks: Planes) -> NDArray[np.float32]:
     """The mean square of each block's coefficients in each band: (channels, blocks, bands)."""
-    return squared_cosines(blocks) @ BAND_MEANS
+    return coefficients(blocks) ** 2 @ BAND_MEANS
 
 
 def spectrum_of(noise: Planes) -> tuple[Spectrum, NDArray[np.float64]]:
     """The spectrum and the tilt of RGB or grey planes that hold nothing but noise."""
-    squares = squared_cosines(cut_blocks(to_opponent(noise))).mean(axis=1, dtype=np.float64)
+    squares = np.mean(coefficients(cut_blocks(to_opponent(noise))) ** 2, axis=1, dtype=np.float64)
     along, down = squares.sum(axis=0) @ SECTOR_MEANS + 1e-3 * squares.mean() + 1e-30
     return squares @ BAND_MEANS, np.log(along / down)
 
