@@ -1,32 +1,32 @@
 """A digest of what a method's result depends on: its source, its settings and its files.
 
 Pickle takes the values apart, and nothing is ever loaded from it. This package counts as a whole,
-by ``code_digest``, an installed one by its version, and the user's own code by what it compiles to.
+by ``code_digest``, an installed one by its version, and the user's own code by its source.
 """
 
+import ast
 import hashlib
 import io
 import os
 import secrets
 import sys
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from denoise_lib.bench.definitions import definitions, global_names
 from denoise_lib.core.fingerprint import code_digest
 
 PACKAGE = __name__.partition(".")[0]
 STATELESS = (io.IOBase, type(threading.Lock()), type(threading.RLock()), type(os.environ))
-CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_argcount", "co_exceptiontable")
-"""All but its place in a file, which for a notebook's cell is new in each kernel."""
+GENERATED = ("__create_fn__", "namedtuple_")
+"""Marks the methods that Python writes for dataclasses and named tuples."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Fingerprint:
 
 
 def fingerprint(*values: object) -> Fingerprint:
-    """A value whose state cannot be read gives a new digest every time, so nothing is reused."""
+    """If any source or state cannot be read, the digest is new every time, so nothing is reused."""
     digest = hashlib.sha256(code_digest().encode())
     parts = _Parts(SimpleNamespace(write=digest.update))
     try:
@@ -67,7 +67,6 @@ class _Parts(cloudpickle.Pickler):
         super().__init__(file)
         self.strings: set[str] = set()
         self.folders: dict[str, Path] = {}
-        self.sources: set[Path] = set()
 
     def persistent_id(self, value: Any) -> Any:
         """Plain values count by content: not by identity, order in a set, or layout in memory."""
@@ -86,9 +85,7 @@ class _Parts(cloudpickle.Pickler):
         """Code stands for its parts. As the state of an object, they may refer back to it."""
         if value is object:
             return NotImplemented
-        if isinstance(value, CodeType):
-            parts: Any = [getattr(value, name) for name in CODE_PARTS]
-        elif isinstance(value, FunctionType):
+        if isinstance(value, FunctionType):
             parts = self._function(value)
         elif isinstance(value, type | ModuleType):
             parts = self._namespace(value)
@@ -102,14 +99,29 @@ class _Parts(cloudpickle.Pickler):
         module, name, scope = function.__module__, function.__name__, function.__globals__
         if not _is_users(module) and getattr(sys.modules.get(module), name, None) is function:
             return _published(module, name)
-        parts = [function.__code__, function.__defaults__, function.__kwdefaults__]
-        parts += [function.__closure__, vars(function)]
-        if not self._note(home := scope.get("__name__", "")):
-            return [*parts, _published(home, name)]
-        names = sorted(set(_names(function.__code__)) - {"__file__"})
-        parts.append({name: scope[name] for name in names if name in scope})
-        late = [name for name in names if name not in scope]
-        return parts + list(self._imported(late, scope.get("__package__")))
+        code, home = function.__code__, scope.get("__name__", "")
+        columns = [place[2:] for place in code.co_positions()]  # tell apart the lambdas of a line
+        parts = [function.__defaults__, function.__kwdefaults__, function.__closure__]
+        parts += [vars(function), str(columns)]
+        is_generated = code.co_qualname.startswith(GENERATED) or home.startswith(GENERATED)
+        if is_generated or not self._note(home):
+            place = f"{code.co_qualname} {code.co_firstlineno} {code.co_varnames}"
+            return parts + _published(home, place)
+        sources = [self._source(node, scope) for node in definitions(code)]
+        return parts + (sources or [secrets.token_bytes()])
+
+    def _source(self, definition: ast.AST, scope: dict[str, Any]) -> list[Any]:
+        """Its text without the comments, and the values that it names or imports."""
+        text, nodes = ast.unparse(definition), list(ast.walk(definition))
+        names = global_names(text) - {"__file__"}
+        if names & {"eval", "exec", "globals"}:
+            return [secrets.token_bytes()]
+        self.strings |= {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+        imported = [__import__(a.name) for n in nodes if isinstance(n, ast.Import) for a in n.names]
+        for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):
+            wanted = [alias.name for alias in node.names]
+            imported.append(__import__(node.module or "", scope, None, wanted, node.level))
+        return [text.encode(), imported, {n: scope[n] for n in sorted(names & scope.keys())}]
 
     def _namespace(self, space: type | ModuleType) -> list[Any]:
         module = space.__module__ if isinstance(space, type) else space.__name__
@@ -122,20 +134,6 @@ class _Parts(cloudpickle.Pickler):
             if not name.startswith("__annotate")  # it holds the whole class, line number included
         }
         return [vars(space).get("__name__"), getattr(space, "__bases__", ()), members]
-
-    def _imported(self, names: list[str], package: str | None) -> Iterator[CodeType]:
-        """The user's sources by those names, which a function may import only when it runs."""
-        places = [*getattr(sys.modules.get(package or ""), "__path__", ()), *sys.path]
-        for top in (name.partition(".")[0] for name in names):
-            spec = PathFinder.find_spec(top, places) if top and _is_users(top) else None
-            if spec and spec.origin and not _is_installed(spec.origin):
-                folders = map(Path, spec.submodule_search_locations or ())
-                found = {Path(spec.origin), *(p for each in folders for p in each.rglob("*.py"))}
-                for path in sorted(found - self.sources):
-                    self.sources.add(path)
-                    with suppress(OSError, SyntaxError, ValueError):
-                        yield (code := compile(path.read_bytes(), path, "exec"))
-                        yield from self._imported(sorted(set(_names(code))), None)
 
     def _note(self, module: str) -> bool:
         """Whether the module is the user's; if so, its folder is kept."""
@@ -154,21 +152,11 @@ class _Parts(cloudpickle.Pickler):
         return tuple(sorted({*guesses, *filter(os.path.isfile, named)}))
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
-
-
 def _is_users(module: str | None) -> bool:
     top = (module or "").partition(".")[0]
     file = getattr(sys.modules.get(top), "__file__", None) or ""
-    return not (top == PACKAGE or top in sys.stdlib_module_names or _is_installed(file))
-
-
-def _is_installed(file: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return not (top == PACKAGE or top in sys.stdlib_module_names or is_installed)
 
 
 def _published(module: str, name: str) -> list[str]:

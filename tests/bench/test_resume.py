@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 from scipy import ndimage, special
+from traitlets.config import Config
 
 import denoise_lib as dl
 from denoise_lib.bench import runner
@@ -176,6 +178,62 @@ def test_closures_partials_and_objects_are_told_apart_by_their_state():
         assert fingerprint(make(1)).code == fingerprint(make(1)).code != fingerprint(make(2)).code
 
 
+def test_lambdas_that_share_a_line_are_told_apart():
+    up, down = lambda image: image + 1, lambda image: image - 1
+    assert fingerprint(up).code == fingerprint(up).code != fingerprint(down).code
+
+
+def test_a_file_edited_after_its_import_does_not_name_the_old_scores(run, study, write_module):
+    old = write_module("mine", "def clean(image):\n    return image // 2\n").clean
+    Path("mine.py").write_text(edited := "def clean(image):\n    return image // 30\n")
+    _, before = run(study.with_methods(old))
+    new = study.with_methods(write_module("mine", edited).clean)
+    (count, after), (again, _) = run(new), run(new)
+    assert (count, again) == (3, 0) and (after.psnr < before.psnr).all()
+
+
+@pytest.fixture
+def cell(monkeypatch, tmp_path):
+    """Run a cell of a notebook, and return the fingerprint of its ``clean``."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    config = Config({"HistoryManager": {"enabled": False}})
+    shell = InteractiveShell(config=config, ipython_dir=str(tmp_path))
+
+    def cell(text):
+        shell.run_cell(text).raise_error()
+        return fingerprint(shell.user_ns["clean"]).code
+
+    return cell
+
+
+def test_a_notebooks_filter_follows_the_cells_that_it_uses(cell):
+    first = cell(
+        "import functools, typing\n"
+        "class Size(typing.NamedTuple):\n    side: int\n"
+        "SIZE = Size(3)\n"
+        "def shift(image):\n    return image + SIZE.side\n"
+        "def make(gain):\n"
+        "    def scaled(image, by):\n        out = shift(image)\n        return out * gain + by\n"
+        "    return scaled\n"
+        "clean = functools.partial(make(1), by=0)"
+    )
+    assert cell("out = image = 'not its own'") == first
+    edits = [
+        "SIZE = Size(5)",
+        "def shift(image):\n    return image - SIZE.side",
+        "clean = functools.partial(make(2), by=0)",
+        "clean = functools.partial(make(2), by=1)",
+    ]
+    assert len({first, *map(cell, edits)}) == 5
+
+
+@pytest.mark.parametrize(
+    "text", ["exec('def clean(image): return image')", "def clean(image): return eval('image')"]
+)
+def test_a_filter_without_its_source_is_always_run_again(cell, text):
+    assert cell(text) != cell("pass")
+
+
 def test_compiled_library_functions_are_known_by_name():
     digests = [fingerprint(each).code for each in (special.erf, special.erf, special.erfc, np.sum)]
     assert len(set(digests)) == 3
@@ -219,14 +277,15 @@ for name in ("impulse-paper", "ensemble-paper", "grain-photons", "impulse-hot-pi
 
 def test_fingerprints_are_the_same_in_another_process(write_module):
     write_module("helper", HELPER)
+    write_module("late", "LATE = 8")
     write_module("mine", FILTER)
     start = "import mine; from denoise_lib.bench.fingerprint import fingerprint"
-    first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", start + "\n" * seed + NOTEBOOK],
-            env=os.environ | {"PYTHONHASHSEED": str(seed)},
-        )
-        for seed in (1, 2)
-    )
+
+    def printed(seed):
+        Path(f"{seed}.py").write_text(start + "\n" * seed + NOTEBOOK)
+        environment = os.environ | {"PYTHONHASHSEED": str(seed)}
+        return subprocess.check_output([sys.executable, f"{seed}.py"], env=environment)
+
+    first, second = printed(1), printed(2)
     assert first == second
     assert len(set(first.splitlines()[0].split())) == len(dl.METHODS) + 2
