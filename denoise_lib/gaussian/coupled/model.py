@@ -74,6 +74,8 @@ class Experts:
     """(S, K): added to the responses, so that a bright spot and a dark one can differ."""
     hint_weights: Weights
     """(C, channels × hints): from the maps of the local noise to the first context."""
+    extra_filters: Weights
+    """Gₓ, (S, K, planes × 6 × 6): applied to what neighbouring planes tell. Most have none."""
     places: tuple[Place, ...] = PLACES
 
     @property
@@ -91,8 +93,26 @@ class Experts:
         return min(EXITS[effort], len(self.places))
 
 
+@dataclass(frozen=True)
+class SeriesExperts:
+    """Experts for a plane that has neighbours: ``gaussian.coupled.neighbours``."""
+
+    judge: Experts
+    """A few stages that see how each member differs from the plane. Only their context is used."""
+    experts: Experts
+    verdicts: Weights
+    """(members, judge's C + 1): from that context to the log odds that each member agrees."""
+    handover: Weights
+    """(C, judge's C + 1): from it, and the log of the number of planes, to the first context."""
+
+    @property
+    def channels(self) -> int:
+        """1 for grey, 3 for colour."""
+        return self.experts.channels
+
+
 def shapes(
-    channels: int, experts: int, context: int, places: tuple[Place, ...] = PLACES
+    channels: int, experts: int, context: int, places: tuple[Place, ...] = PLACES, extra: int = 0
 ) -> dict[str, tuple[int, ...]]:
     """The shape of each array of ``Experts``."""
     stages, bank = len(places), (experts, channels * SIDE**2)
@@ -109,6 +129,7 @@ def shapes(
         "data_weights": (stages,),
         "offsets": (stages, experts),
         "hint_weights": (context, channels * HINTS),
+        "extra_filters": (stages, experts, extra * SIDE**2),
     }
 
 

@@ -44,6 +44,8 @@ def unroll(
     told: Weights,
     trust: Planes | None = None,
     probes: Weights | None = None,
+    extra: Planes | None = None,
+    context: Weights | None = None,
 ) -> Iterator[StageResult]:
     """Run the stages one by one, on RGB or grey levels whose sides are multiples of 8.
 
@@ -52,12 +54,11 @@ def unroll(
         trust: How far each sample is believed, from 0 to 1. A distrusted sample should hold
             a rough guess, which is only where the estimate starts.
         probes: (stages, probes, experts), to record the gains.
+        extra: More planes that every stage sees, through the model's ``extra_filters``.
+        context: To start from, in place of ``first_context``. It is updated in place.
     """
-    experts, features = model.filters.shape[1], model.mixing.shape[1]
-    if model.hint_weights.any():
-        context = model.hint_weights @ scale_of.hints(noisy).swapaxes(0, 1)
-    else:
-        context = np.zeros((noisy.shape[1] // 2, features, noisy.shape[2] // 2), np.float32)
+    experts = model.filters.shape[1]
+    context = first_context(model, noisy, scale_of) if context is None else context
     start = estimate = to_opponent(scale_of.stabilise(noisy))
     for stage, (scale, offset, guide) in enumerate(model.places):
         if scale_of.is_linear or not stage:
@@ -73,6 +74,9 @@ def unroll(
             member = GUIDES[guide].estimate(estimate + residual, estimate)
             seen.append(member - estimate)
             banks.append(model.guide_filters[guide])
+        if extra is not None:
+            seen.append(extra)
+            banks.append(model.extra_filters[stage])
         bias = model.biases[stage] @ told
         matrices = (
             np.hstack([*banks, model.offsets[stage][:, None]]),
@@ -90,10 +94,17 @@ def unroll(
         yield StageResult(estimate, member, probed[..., : noisy.shape[2] // 2 // scale])
 
 
+def first_context(model: Experts, noisy: Planes, scale_of: Stabiliser) -> Weights:
+    """(rows / 2, features, columns / 2), from the maps of the local noise."""
+    if model.hint_weights.any():
+        return model.hint_weights @ scale_of.hints(noisy).swapaxes(0, 1)
+    return np.zeros((noisy.shape[1] // 2, len(model.hint_weights), noisy.shape[2] // 2), "f4")
+
+
 def _mirror(parts: list[Planes], offset: int) -> Planes:
     """The parts in one array, with a mirrored margin of ``offset`` before and the rest after."""
-    channels, height, width = parts[0].shape
-    padded = np.empty((channels * len(parts), height + 4, width + 4), np.float32)
+    height, width = parts[0].shape[1:]
+    padded = np.empty((sum(map(len, parts)), height + 4, width + 4), np.float32)
     np.concatenate(parts, out=padded[:, offset : offset + height, offset : offset + width])
     for view in (padded, padded.swapaxes(1, 2)):
         for outside, inside in _reflections(view.shape[1] - 4, offset):

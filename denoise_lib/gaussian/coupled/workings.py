@@ -1,6 +1,6 @@
 """What the experts did to one picture, for drawing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,8 @@ class Trace:
     experts: Experts
     before: Planes
     stages: list[StageWork]
+    neighbours: dict[int, Weights] = field(default_factory=dict)
+    """By its offset, each neighbour's weight at each pixel, where the plane's own is 1."""
 
 
 class Recorder:
@@ -62,6 +64,7 @@ class Recorder:
     def __init__(self, model: Experts, scale: Stabiliser, before: Planes) -> None:
         self.model, self.scale, self.before = model, scale, before
         self.stages: list[StageWork] = []
+        self.neighbours: dict[int, Weights] = {}
         count, experts = model.filters.shape[:2]
         self.probes = np.zeros((count, 2, experts), np.float32)
         """For the mean gain, and for the trust in a member."""
@@ -88,7 +91,7 @@ class Recorder:
     def trace(self, result: Planes) -> Trace:
         """All that was seen, of a run that returned ``result``."""
         stages = [*self.stages[:-1], replace(self.stages[-1], estimate=result)]
-        return Trace(self.scale.grain, self.model, self.before, stages)
+        return Trace(self.scale.grain, self.model, self.before, stages, self.neighbours)
 
 
 def leftover_structure(before: Planes, after: Planes, grain: GrainModel) -> Mask:

@@ -11,10 +11,10 @@ from denoise_lib.core.errors import InputError
 from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.diagnosis.stated import FARTHEST, is_clipped, white_models, with_ends
 from denoise_lib.diagnosis.words import is_correlated
-from denoise_lib.files.experts import read_experts, shipped_experts
+from denoise_lib.files.experts import read_models, shipped_experts, shipped_series
 from denoise_lib.gaussian.coupled.light import SPACING
-from denoise_lib.gaussian.coupled.model import Experts
-from denoise_lib.gaussian.coupled.removal import HALO, Models, Trust, remove_grain, views
+from denoise_lib.gaussian.coupled.model import Experts, SeriesExperts
+from denoise_lib.gaussian.coupled.removal import HALO, Models, Trust, remove_grain, stages_of, views
 from denoise_lib.gaussian.coupled.risk import member_weights
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.pipeline.members import on_levels
@@ -46,18 +46,26 @@ def grain_models(request: Request) -> tuple[GrainModel, ...]:
     )
 
 
-def chosen_experts(request: Request) -> Models:
-    """The shipped experts for each grain. A user's ``model`` serves all grey, or all colour."""
+def chosen_experts(request: Request, series: bool = False) -> Models:
+    """The shipped experts for each grain; with ``series``, those that use neighbouring planes.
+
+    A user's ``model`` serves all grey, or all colour. If it has no experts for a series, it cleans
+    each plane alone.
+    """
     model = request.options.get("model")
     if isinstance(model, str | PathLike):
-        model = read_experts(Path(model))[0]
-    if not isinstance(model, Experts | None):
+        (alone, along), _ = read_models(Path(model))
+    elif isinstance(model, Experts | None):
+        alone, along = model, None
+    else:
         raise InputError(f"model is a file from `denoise-lab train experts`, not {model!r}.")
 
-    def choose(grain: GrainModel) -> Experts:
+    def choose(grain: GrainModel) -> Experts | SeriesExperts:
         channels = len(grain.spectrum)
-        if model and model.channels == channels:
-            return model
+        if alone and alone.channels == channels:
+            return along if series and along else alone
+        if series:
+            return shipped_series(channels)
         return shipped_experts(channels, "white" if grain.is_white and grain.sharp else "detector")
 
     return choose
@@ -83,7 +91,7 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
         return remove_grain(planes, grains, experts, effort, request.strength, trust, tile.record)
 
     strongest = max(grains, key=lambda grain: grain.sigma)
-    explanation = _explain(request, strongest, experts(strongest))
+    explanation = _explain(request, strongest, stages_of(experts(strongest)))
     step = Step("Remove grain", explanation, run, HALO[effort], SPACING)
     return [_with_members(step, request, grains) if members else step]
 

@@ -1,5 +1,6 @@
 """The weights that a training run starts from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +11,83 @@ from denoise_lib.gaussian.coupled.model import (
     SIDE,
     Experts,
     Place,
+    SeriesExperts,
     Weights,
     shapes,
 )
+from denoise_lib.gaussian.coupled.neighbours import CONTRASTS
+from denoise_lib.gaussian.sequence.members import MEMBERS
 from denoise_lib.noise.spectrum import BANDS, cosines
 
 DETECTOR_STAGES = (0, 1, 2, 3, 10, 5, 6, 7)
 """The stages of ``PLACES`` that the detector experts have: twice from coarse to fine. Noise that
 is heavy or correlated needs the reach more than it needs a non-local member."""
 
+JUDGES, JUDGE_STAGES = 48, 3
+"""The experts that judge neighbouring planes work once from coarse to fine."""
+
 
 def for_detectors(model: Experts) -> Experts:
     """``DETECTOR_STAGES`` of experts for white noise, to be trained further."""
     if model.places != PLACES:
         return model
-    own = list(DETECTOR_STAGES)
+    return with_stages(model, DETECTOR_STAGES)
+
+
+def with_stages(model: Experts, stages: Sequence[int]) -> Experts:
+    """Only these stages of ``model``."""
     whole = ("guide_filters", "hint_weights")
-    stages = {name: w[own] for name, w in model.weights.items() if name not in whole}
-    places = tuple(model.places[stage] for stage in own)
-    return replace(model, **stages, guide_filters=model.guide_filters[:0], places=places)
+    kept = {name: w[list(stages)] for name, w in model.weights.items() if name not in whole}
+    places = tuple(model.places[stage] for stage in stages)
+    guides = model.guide_filters[: sum(place.guide is not None for place in places)]
+    return replace(model, **kept, guide_filters=guides, places=places)
+
+
+def narrowed(model: Experts, experts: int) -> Experts:
+    """``model`` with only so many experts in each stage: those that move the estimate most."""
+    (stages, old), context = model.filters.shape[:2], model.mixing.shape[1]
+    inward = np.linalg.norm(np.dstack([model.filters, model.residual_filters]), axis=2)
+    strengths = inward * np.linalg.norm(model.output_filters, axis=2)
+    kept = np.sort(np.argsort(-strengths, axis=1)[:, :experts], axis=1)
+    features = np.tile(np.arange(context), (stages, 1))
+
+    def rows(weights: Weights, which: np.ndarray = kept) -> Weights:
+        return weights[np.arange(len(which))[:, None], which]
+
+    def columns(weights: Weights, *which: np.ndarray) -> Weights:
+        return np.take_along_axis(weights, np.hstack(which)[:, None], axis=2)
+
+    banks = ("filters", "residual_filters", "output_filters", "extra_filters")
+    guided = [stage for stage, place in enumerate(model.places) if place.guide is not None]
+    return replace(
+        model,
+        **{name: rows(model.weights[name]) for name in (*banks, "energy_taps", "offsets")},  # type: ignore[arg-type]
+        guide_filters=rows(model.guide_filters, kept[guided]),
+        mixing=columns(model.mixing, features, context + kept),
+        coupling=columns(rows(model.coupling), kept, old + features),
+        biases=rows(model.biases, np.hstack([kept, old + features])),
+    )
+
+
+def for_series(model: Experts, rng: np.random.Generator) -> SeriesExperts:
+    """Detector experts that do not yet look at the contrasts, and a judge that has no opinion.
+
+    Each of the judge's experts starts with one of the coarsest cosines, on one member.
+    """
+    (stages, experts), context = model.filters.shape[:2], model.mixing.shape[1]
+    judge = untrained(model.channels, JUDGES, context, rng, model.places[:JUDGE_STAGES])
+    waves = np.kron(cosines(SIDE), cosines(SIDE))[[0, 1, SIDE, SIDE + 1]]
+    bank = np.kron(np.eye(MEMBERS), waves * 0.5**0.5)
+    bank = np.pad(bank, ((JUDGES - len(bank), 0), (0, 0))).astype(np.float32)
+    for own in (judge.filters, judge.residual_filters, judge.output_filters):
+        own[:, bank.any(axis=1)] = 0
+    contrasts = np.zeros((stages, experts, CONTRASTS * model.channels * SIDE**2), np.float32)
+    return SeriesExperts(
+        replace(judge, extra_filters=np.stack([bank] * JUDGE_STAGES)),
+        replace(model, extra_filters=contrasts, hint_weights=0 * model.hint_weights),
+        np.zeros((MEMBERS, context + 1), np.float32),
+        np.zeros((context, context + 1), np.float32),
+    )
 
 
 def untrained(

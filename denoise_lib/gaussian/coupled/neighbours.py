@@ -1,0 +1,118 @@
+"""The paper's pseudo-observation (eqs. 16, 17 and 19), with neighbouring planes as its members.
+
+With y the noisy plane, and D the mean of a member's n planes,
+
+    t = sigmoid(V·c + v₀)              how far the member agrees, from the judge's context c
+    z = (y + Σ n t D) / (1 + Σ n t)    the pseudo-observation
+
+The experts then clean z. They also see how y and the nearest members differ from it, so that they
+can take back whatever the mean has blurred.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from denoise_lib.core.arrays import Planes
+from denoise_lib.gaussian.coupled.light import _tents
+from denoise_lib.gaussian.coupled.model import SeriesExperts, Weights
+from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
+from denoise_lib.gaussian.coupled.stages import first_context, unroll
+from denoise_lib.gaussian.sequence.members import Neighbour, gathered
+from denoise_lib.noise.spectrum import to_opponent
+
+CONTRASTS = 3
+"""The plane itself, the next on each side, and the second on each side."""
+
+LEAST_TOTAL = 1e-3
+"""Where nothing is trusted, the plane keeps its rough guess."""
+
+
+class Members(NamedTuple):
+    """What the neighbours tell of a plane."""
+
+    differences: Planes
+    """(members, channels, rows, columns): D − y, in standard deviations of the noise."""
+    counts: Planes
+    """(members, 1, rows, columns): n."""
+    deviation: Planes
+
+
+class Weighed(NamedTuple):
+    """What the experts start from."""
+
+    observation: Planes
+    trust: Planes | None
+    contrasts: Planes
+    context: Weights
+    agreement: Planes
+    """t, shaped as the counts."""
+
+
+def as_members(
+    noisy: Planes, neighbours: Sequence[Neighbour], scale: Stabiliser, trust: Planes | None
+) -> Members:
+    """Each member is first given the plane's own local light: flicker and bleaching are signal."""
+    differences, counts = gathered(noisy, neighbours)
+    deviation = np.broadcast_to(np.float32(scale.curve.variances[0] ** 0.5), noisy.shape)
+    if not scale.is_linear:
+        near = noisy + (differences[0] + differences[1]) / 3
+        levels = ndimage.uniform_filter(near, 5, axes=(1, 2))
+        deviation = np.sqrt(scale.curve.variance(levels), dtype=np.float32)
+    rows, columns = (_tents(length) for length in noisy.shape[1:])
+    shares = (deviation / np.float32(scale.grain.sigma)) ** 2 + np.float32(1e-3)
+    deviation = deviation * scale.units[:, None, None]
+    for difference, count in zip(differences, counts, strict=True):
+        if count.any():
+            present = np.minimum(count, 1)
+            believed = present if trust is None else present * trust
+            surplus, room = (rows @ (believed * each) @ columns.T for each in (difference, shares))
+            lift = rows.T @ (surplus / (room + np.float32(1e-6))) @ columns
+            difference -= present * shares * lift
+            difference /= deviation
+    return Members(differences, counts, deviation)
+
+
+def weighed(
+    model: SeriesExperts,
+    noisy: Planes,
+    members: Members,
+    scale: Stabiliser,
+    told: Weights,
+    trust: Planes | None,
+) -> Weighed:
+    """Judge the members, and fold them into the plane. Its sides are multiples of 8."""
+    context = first_context(model.judge, noisy, scale)
+    seen = brightness(members.differences)
+    deque(unroll(model.judge, noisy, scale, told, trust, extra=seen, context=context), 0)
+    odds = (model.verdicts[:, :-1] @ context + model.verdicts[:, -1:]).swapaxes(0, 1)
+    agreement = (0.5 + 0.5 * np.tanh(odds[:, None] / 2)).repeat(2, axis=2).repeat(2, axis=3)
+    own = np.float32(1) if trust is None else trust
+    shift, total, contrasts = pooled(members.differences, members.counts * agreement, own)
+    planes = np.log(total[:, ::2, ::2].mean(axis=0).clip(1))[:, None]
+    return Weighed(
+        noisy + shift * members.deviation,
+        None if trust is None else np.minimum(total, 1),
+        np.concatenate([to_opponent(contrast) for contrast in contrasts]),
+        model.handover[:, :-1] @ context + model.handover[:, -1:] * planes,
+        agreement,
+    )
+
+
+def brightness(differences: Any) -> Any:
+    """The first opponent colour of each member. It serves NumPy and torch alike."""
+    return differences.sum(1) * differences.shape[1] ** -0.5
+
+
+def pooled(differences: Any, weights: Any, own: Any) -> tuple[Any, Any, list[Any]]:
+    """z − y, the sum of the weights, and the ``CONTRASTS``. It serves NumPy and torch alike."""
+    pulls = weights * differences
+    total = own + weights.sum(0) + LEAST_TOTAL
+    shift = pulls.sum(0) / total
+    rings = [
+        (pulls[n] + pulls[n + 1] - (weights[n] + weights[n + 1]) * shift) * 0.5**0.5 for n in (0, 2)
+    ]
+    return shift, total, [-own * shift, *rings]
