@@ -15,8 +15,9 @@ from safetensors.numpy import load_file
 import denoise_lib as dl
 from denoise_lib.bench.results import read_results
 from denoise_lib.files.experts import read_experts
+from denoise_lib.files.journal import Journal
 from denoise_lib.pipeline.batch import Batch
-from denoise_lib.pipeline.batch.ledger import Record
+from denoise_lib.pipeline.batch.claim import Record
 from denoise_lib.pipeline.batch.runner import Cleaned
 from denoise_lib.pipeline.recipe import read_recipe
 
@@ -67,7 +68,8 @@ def test_a_recipe_gives_the_file_that_it_gave():
 
 def test_a_batch_record_opens_and_its_output_is_out_of_date_but_safe():
     (path,) = Path("out/.denoise-lab").iterdir()
-    account = Cleaned.model_validate(Record.model_validate_json(path.read_bytes()).account)
+    (record,) = Journal(path, Record).recall(json.loads(path.read_bytes())["key"])
+    account = Cleaned.model_validate(record.account)
     assert account.series[0].changed == 0.697265625
     before, recipe = Path("out/noisy.png").read_bytes(), read_recipe("recipe.toml")
     ((_, refused),) = Batch(["in"], "out", recipe).run()

@@ -1,6 +1,5 @@
 """Run a study."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,7 +11,6 @@ import pandas as pd
 from denoise_lib.bench.conditions import Condition
 from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.fingerprint import fingerprint
-from denoise_lib.bench.journal import Journal
 from denoise_lib.bench.measures import metric_name
 from denoise_lib.bench.provenance import describe, versions
 from denoise_lib.bench.results import Results
@@ -21,9 +19,11 @@ from denoise_lib.bench.study import Grid, Methods, Study
 from denoise_lib.bench.summary import LABELS
 from denoise_lib.bench.trial import Case, Trial, Verdict, run_trial
 from denoise_lib.bench.workers import on_cluster, on_this_machine
-from denoise_lib.core.errors import InputError
+from denoise_lib.core.errors import FileError, InputError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.ranges import required_range
+from denoise_lib.files.journal import Entry as Finished
+from denoise_lib.files.journal import Journal, key_of
 
 MAX_TRIALS = 1_000_000
 
@@ -75,7 +75,9 @@ def run_study(
     study = find_study(study)
     if workers < 0 or (workers and scheduler):
         raise InputError("Give a number of workers, 1 or more, or else a scheduler; not both.")
-    run = _Run(study.grids, data, Journal(journal), progress)
+    if (finished := Journal(journal, Scored)).is_foreign:
+        raise FileError(f"{journal} is not a study's journal. Choose another file.")
+    run = _Run(study.grids, data, finished, progress)
     if scheduler or workers:
         with on_cluster(scheduler) if scheduler else on_this_machine(workers) as elsewhere:
             elsewhere.run(run.trials(), run.modules, run.finish)
@@ -87,6 +89,15 @@ def run_study(
     return Results(cases, describe(study, cases, command, run.digest))
 
 
+class Scored(Finished):
+    """A trial that succeeded, keyed by its picture, noise, method, settings and scoring."""
+
+    files: list[str]
+    """The digests of the files that the method may have read."""
+    logs: tuple[str, ...]
+    values: dict[str, float]
+
+
 @dataclass(frozen=True)
 class _Slot:
     """Where a trial's verdict goes."""
@@ -95,12 +106,20 @@ class _Slot:
     key: str
     files: dict[str, str]
 
+    def inputs(self, logs: tuple[str, ...]) -> list[str]:
+        """The digests of the method's files, but for those that it writes."""
+        return sorted(digest for path, digest in self.files.items() if path not in logs)
+
 
 class _Run:
     """The rows of a study, in its own order whatever the order in which they are filled."""
 
     def __init__(
-        self, grids: Sequence[Grid], data: str | Path | None, journal: Journal, progress: Progress
+        self,
+        grids: Sequence[Grid],
+        data: str | Path | None,
+        journal: Journal[Scored],
+        progress: Progress,
     ) -> None:
         self.grids = [grid for grid in grids if grid.entries]
         self.journal, self.progress, self.data = journal, progress, data
@@ -122,7 +141,7 @@ class _Run:
 
     def digest(self, part: str, label: str) -> str:
         """What tells one version of a method from another."""
-        return _hash(self.marks[part, label].code, sorted(self.files[part, label].values()))[:12]
+        return key_of(self.marks[part, label].code, sorted(self.files[part, label].values()))[:12]
 
     def trials(self) -> Iterator[tuple[_Slot, Trial]]:
         """The trials that the journal lacks. Only one picture is in memory at a time."""
@@ -132,15 +151,18 @@ class _Run:
                 mark, files = self.marks[grid.name, entry.label], self.files[grid.name, entry.label]
                 row = labels | {"method": entry.label, "told": _was_told(entry, case.condition)}
                 self.rows.append(row)
-                slot = _Slot(row, _hash(case_key, mark.code), files)
-                if verdict := self.journal.recall(slot.key, slot.files):
-                    self._fill(row, verdict)
+                slot = _Slot(row, key_of(case_key, mark.code), files)
+                earlier = self.journal.recall(slot.key)
+                if valid := [each for each in earlier if each.files == slot.inputs(each.logs)]:
+                    self._fill(row, Verdict(valid[0].values))
                 else:
                     yield slot, Trial(case, entry, grid.metrics, mark.paths)
 
     def finish(self, slot: _Slot, verdict: Verdict) -> None:
-        """Take a new verdict."""
-        self.journal.record(slot.key, slot.files, verdict)
+        """Take a new verdict. A failure is tried again next time."""
+        if not verdict.error:
+            files, logs = slot.inputs(verdict.logs), verdict.logs
+            self.journal.record(Scored(key=slot.key, files=files, logs=logs, values=verdict.values))
         self._fill(slot.row, verdict)
 
     def _fill(self, row: dict[str, Any], verdict: Verdict) -> None:
@@ -161,17 +183,13 @@ class _Run:
                     for (condition, noise), seed in product(noises, grid.seeds):
                         values = (grid.name, pictures.name, name, *condition.label, seed)
                         case = Case(name, clean, span, condition, seed, twin)
-                        key = _hash(scoring, noise, pixels, name, seed)
+                        key = key_of(scoring, noise, pixels, name, seed)
                         yield grid, dict(zip(LABELS, values, strict=False)), case, key
 
     def _identify(self, *values: object) -> tuple[str, list[str]]:
         mark = fingerprint(*values)
         self.modules.update(mark.modules)
         return mark.code, sorted(mark.files().values())
-
-
-def _hash(*facts: object) -> str:
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
 def _was_told(entry: Entry, condition: Condition) -> bool:

@@ -78,8 +78,8 @@ def defects(
 ) -> None:
     """Map the pixels that are bad in every frame, for 'run --defects'."""
     from denoise_lib.files.images import open_image, write_stream
+    from denoise_lib.pipeline.batch.claim import Claim
     from denoise_lib.pipeline.batch.file_job import series_job
-    from denoise_lib.pipeline.batch.ledger import Claim
     from denoise_lib.pipeline.batch.paths import check_inputs_survive
     from denoise_lib.pipeline.recipe import Recipe
     from denoise_lib.pipeline.viewer.planes import map_picture

@@ -32,7 +32,7 @@ def run_stoppably(
     work: Callable[[Progress], T], label: str, farewell: Callable[[], str] = lambda: "Stopped."
 ) -> T:
     """Do ``work`` under a progress bar. After a signal, say ``farewell`` and exit."""
-    from denoise_lib.pipeline.batch.ledger import abandon_drafts
+    from denoise_lib.pipeline.batch.claim import abandon_drafts
 
     heard: list[int] = []
     with ExitStack() as handlers, ThreadPoolExecutor(1) as thread:

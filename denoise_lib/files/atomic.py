@@ -26,6 +26,7 @@ def writing(
     sources: Sequence[Source] = (),
     scratch: Path | None = None,
     before_move: Callable[[Sequence[Path]], None] | None = None,
+    begun: Path | None = None,
 ) -> Iterator[list[Any]]:
     """Yield a ``Draft`` for each path. If the block ends well, all are synced and then moved there.
 
@@ -34,18 +35,22 @@ def writing(
         sources: The files that the outputs are made from. No output is more readable than they.
         scratch: A folder on the same drive for the drafts; by default each lies beside its path.
         before_move: Called with the paths of the finished drafts. If it raises, none is moved.
+        begun: The draft to use for the first path, a store. It may hold earlier work, and it
+            stays if the block fails.
     """
     targets = [Path(path) for path in paths]
     drafts = [(scratch or each.parent) / f".{secrets.token_hex(6)}{UNFINISHED}" for each in targets]
-    target = targets[0]
+    target, drafts[0] = targets[0], begun or drafts[0]
     try:
         with ExitStack() as removed:
             with ExitStack() as opened:
                 streams: list[_Stream | Path] = []
                 for target, draft in zip(targets, drafts, strict=True):
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    removed.callback(discard, draft)
+                    if draft != begun:
+                        removed.callback(discard, draft)
                     if stores.names_store(target):
+                        draft.parent.mkdir(exist_ok=True)
                         permissions.create_folder(draft, _replaced(target), sources)
                         streams.append(draft)
                         continue

@@ -41,9 +41,13 @@ def create(path: Path, replaced: os.stat_result | None, sources: Iterable[Source
 
 
 def create_folder(path: Path, replaced: os.stat_result | None, sources: Iterable[Source]) -> None:
-    """Make an empty folder, which only its owner may enter if a source is not public."""
+    """Have a folder there, which only its owner may enter if a source is not public."""
     allowed = OWNER if _private(sources) else OWNER | GROUP | OTHERS
-    path.mkdir(allowed & (replaced.st_mode | OWNER) if replaced else allowed)
+    allowed &= replaced.st_mode | OWNER if replaced else allowed
+    path.mkdir(allowed, exist_ok=True)
+    with suppress(OSError):
+        if (mode := stat.S_IMODE(path.stat().st_mode)) & (GROUP | OTHERS) & ~allowed:
+            path.chmod(mode & (allowed | stat.S_ISGID))
 
 
 def _private(sources: Iterable[Source]) -> list[os.stat_result]:

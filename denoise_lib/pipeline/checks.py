@@ -5,6 +5,7 @@ Each tile adds to a few sums as it is finished, so a stack of any length needs n
 
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
@@ -67,7 +68,7 @@ class Checks:
 
 
 @dataclass
-class _Sums:
+class Sums:
     """Of one channel. Fractions add up to the same in whatever order the threads finish."""
 
     causes: list[str]
@@ -75,35 +76,51 @@ class _Sums:
     correlation: tuple[float, float] = (0.0, 0.0)
     largest: float = math.inf
     """The most that one sample's change counts for, in the search for structure."""
+    wants_float: bool = False
     light: Fraction = Fraction()
     gained: Fraction = Fraction()
+    """Both in the image's own values."""
     values: int = 0
     changed: int = 0
     blocks: int = 0
     structured: int = 0
 
+    def __add__(self, other: "Sums") -> "Sums":
+        """Of two parts of the channel together."""
+        pairs = ((name, value, getattr(other, name)) for name, value in vars(self).items())
+        return replace(
+            self,
+            causes=sorted({*self.causes, *other.causes}),
+            wants_float=self.wants_float or other.wants_float,
+            **{name: one + two for name, one, two in pairs if type(one) in (int, Fraction)},
+        )
+
     @property
     def share(self) -> float:
+        """Of the light, that was gained."""
         return float(self.gained / (self.light or abs(self.gained) or 1))
 
     @property
     def has_drifted(self) -> bool:
+        """Whether that is too much, and nothing explains it."""
         return abs(self.share) > MOST_LIGHT and not self.causes
 
 
 class Audit:
     """Watches a run. Give it to ``Plan.run`` as ``watch``, and then ask for ``checks``."""
 
+    _lock = threading.Lock()
+
     def __init__(self, plan: Plan, method: str) -> None:
         pairs = zip(plan.job.channels, plan.treatments, strict=True)
-        self._sums = [_expected(find_method(method), *pair) for pair in pairs]
+        self.sums = [_expected(find_method(method), *pair) for pair in pairs]
         self._units = [treatment.scale.unit for treatment in plan.treatments]
-        self._wants_float = plan.wants_floats
-        self._lock = threading.Lock()
+        for sums in self.sums:
+            sums.wants_float = plan.wants_floats
 
     def __call__(self, channel: int, picture: Picture, region: Region, after: Image) -> None:
         """Count a finished region of one of that channel's pictures."""
-        sums, unit = self._sums[channel], self._units[channel]
+        sums, unit = self.sums[channel], self._units[channel]
         valid = np.True_ if picture.valid is None else picture.valid[region]
         before, removed = _in_levels(picture.values[region], after, valid, unit)
         light, gained = np.abs(before).sum(), -removed.sum()
@@ -111,8 +128,8 @@ class Audit:
         found = structured_blocks(brightness, sums.correlation)
         values = np.count_nonzero(np.broadcast_to(valid, after.shape))
         with self._lock:
-            sums.light += Fraction(light)
-            sums.gained += Fraction(gained)
+            sums.light += Fraction(light) * Fraction(unit)
+            sums.gained += Fraction(gained) * Fraction(unit)
             sums.values += int(values)
             sums.changed += int(np.count_nonzero(removed))
             sums.blocks += int(found.count())
@@ -120,32 +137,37 @@ class Audit:
 
     def checks(self) -> Checks:
         """What has been found so far."""
-        each = {number: sums for number, sums in enumerate(self._sums) if sums.changed}
-        if not each:
-            if not self._wants_float:
-                return Checks()
-            return Checks(wants_float=True, findings=(*Checks().findings, FLOAT_ADVICE))
-        worst = max(each, key=lambda n: (each[n].has_drifted, abs(each[n].share)))
-        light = each[worst]
-        mean_change = float(light.gained / light.values) * self._units[worst]
-        shares = {n: sums.structured / sums.blocks for n, sums in each.items() if sums.blocks}
-        busiest = max(shares, key=shares.__getitem__, default=0)
-        structure = shares.get(busiest)
-        findings = (
-            _light_words(light, mean_change, self._where(worst)),
-            _structure_words(structure, self._where(busiest)),
-            *[FLOAT_ADVICE] * self._wants_float,
-        )
-        passed = not light.has_drifted and (structure or 0) <= MOST_STRUCTURE
-        return Checks(light.share, mean_change, structure, self._wants_float, passed, findings)
-
-    def _where(self, channel: int) -> str:
-        return f" in channel {channel + 1} (the worst)" if len(self._sums) > 1 else ""
+        return checks_of(self.sums)
 
 
-def _expected(method: Method, channel: Channel, treatment: Treatment) -> _Sums:
+def checks_of(channels: Sequence[Sums]) -> Checks:
+    """What the sums of an image's channels show."""
+
+    def where(channel: int) -> str:
+        return f" in channel {channel + 1} (the worst)" if len(channels) > 1 else ""
+
+    wants_float = any(sums.wants_float for sums in channels)
+    advice = [FLOAT_ADVICE] * wants_float
+    if not (each := {number: sums for number, sums in enumerate(channels) if sums.changed}):
+        return Checks(wants_float=wants_float, findings=(*Checks().findings, *advice))
+    worst = max(each, key=lambda n: (each[n].has_drifted, abs(each[n].share)))
+    light = each[worst]
+    mean_change = float(light.gained / light.values)
+    shares = {n: sums.structured / sums.blocks for n, sums in each.items() if sums.blocks}
+    busiest = max(shares, key=shares.__getitem__, default=0)
+    structure = shares.get(busiest)
+    findings = (
+        _light_words(light, mean_change, where(worst)),
+        _structure_words(structure, where(busiest)),
+        *advice,
+    )
+    passed = not light.has_drifted and (structure or 0) <= MOST_STRUCTURE
+    return Checks(light.share, mean_change, structure, wants_float, passed, findings)
+
+
+def _expected(method: Method, channel: Channel, treatment: Treatment) -> Sums:
     """What the diagnosis leads one to expect of the removed part."""
-    sums = _Sums(["mending bad pixels"] * (treatment.defects is not None))
+    sums = Sums(["mending bad pixels"] * (treatment.defects is not None))
     if not treatment.steps:
         return sums
     if method.removes != "grain" and channel.impulses.density:
@@ -199,7 +221,7 @@ def structured_blocks(
     return np.ma.array(found, mask=is_untouched)
 
 
-def _light_words(sums: _Sums, mean_change: float, where: str) -> str:
+def _light_words(sums: Sums, mean_change: float, where: str) -> str:
     share = f"{100 * sums.share:+.2f}%" if abs(sums.share) >= 5e-5 else "under 0.01%"
     words = f"Total light changed by {share}{where}, and the mean by {mean_change:+.2g}."
     if sums.has_drifted:

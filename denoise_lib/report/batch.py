@@ -1,6 +1,5 @@
 """The report of a batch: one offline page, and the same facts as a table."""
 
-import hashlib
 import math
 import os
 from collections.abc import Sequence
@@ -13,8 +12,9 @@ import pandas as pd
 
 from denoise_lib.bench.export import to_csv
 from denoise_lib.core.errors import FileError
+from denoise_lib.files.journal import key_of
 from denoise_lib.pipeline.batch import Batch, Cleaned, Failed, Outcome
-from denoise_lib.pipeline.batch.ledger import Claim
+from denoise_lib.pipeline.batch.claim import Claim
 from denoise_lib.pipeline.batch.paths import Task
 from denoise_lib.pipeline.checks import Checks
 from denoise_lib.report.methods import Methods, as_text, listed
@@ -40,7 +40,7 @@ def report_paths(path: Path) -> list[Path]:
 
 def claim_report(batch: Batch, paths: Sequence[Path]) -> Claim:
     """Refuse now to replace any report but that of the same command."""
-    key = hashlib.sha256(ascii((batch.stamp, batch.inputs)).encode()).hexdigest()
+    key = key_of(batch.stamp, batch.inputs)
     claim = Claim(paths, key, batch.folder, batch.overwrite)
     claim.check()
     return claim

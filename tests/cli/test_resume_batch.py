@@ -22,7 +22,7 @@ from denoise_lib.cli import stopping
 from denoise_lib.core.errors import Cancelled
 from denoise_lib.pipeline import recipe
 from denoise_lib.pipeline.batch import Batch, Recipe, cluster, file_job, runner
-from denoise_lib.pipeline.batch.ledger import Claim
+from denoise_lib.pipeline.batch.claim import Claim
 
 COMMAND = ("run", "in", "-o", "out", "--method", "median")
 LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
@@ -133,7 +133,7 @@ def test_a_batch_under_nohup_goes_on():
 
 @pytest.mark.parametrize("moment", range(6))
 def test_ctrl_c_before_any_file_is_moved_into_place(lab, monkeypatch, moment):
-    """Each task moves its record, its output and its mask."""
+    """Each task moves its output and its mask, once they are recorded."""
     calls, replace = iter(range(100)), Path.replace
 
     def interrupted(path, target):
@@ -320,7 +320,7 @@ def test_a_record_of_the_first_release_opens(lab):
         now = json.loads(path.read_bytes())
         account = {"digest": "0", "series": [series], "notes": [], "is_earlier": False}
         then = {"format": 1, "key": now["key"], "outputs": now["outputs"], "earlier": []}
-        path.write_text(json.dumps(then | {"account": account}))
+        path.write_text(json.dumps(then | {"account": account}, indent=1))
     assert "Done earlier: 3" in lab(*COMMAND, "--report", "r.html").out
     assert Path("r.html").read_text("utf-8").count("As it was told.") == 3
 

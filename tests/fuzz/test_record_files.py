@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 
-from denoise_lib.bench.journal import Journal
 from denoise_lib.bench.results import SHIPPED, encode_results, read_results
+from denoise_lib.bench.runner import Scored
 from denoise_lib.bench.scores_file import read_scores
-from denoise_lib.bench.trial import Verdict
 from denoise_lib.files.images import write_image
+from denoise_lib.files.journal import Journal
 from denoise_lib.pipeline.batch import Batch, Cleaned
-from denoise_lib.pipeline.batch.ledger import RECORDS
+from denoise_lib.pipeline.batch.claim import RECORDS
 from denoise_lib.pipeline.recipe import Recipe
 
 TABLE = b"""Scores
@@ -55,20 +55,20 @@ def test_results(fuzz, tmp_path):
 
 def test_journals(fuzz, tmp_path):
     for key in "ab":
-        Journal(tmp_path / "sound").record(key, {"model": "0"}, Verdict({"psnr": 30.0}))
+        entry = Scored(key=key, files=["0"], logs=(), values={"psnr": 30.0})
+        Journal(tmp_path / "sound", Scored).record(entry)
     _, first, second = (tmp_path / "sound").read_bytes().split(b"\n")
 
     def make(damage):
         return b"\n".join([b"", damage.choice([damage.words, damage.bytes])(first), second])
 
     def check(journal):
-        assert journal.recall("b", {"model": "0"}).values == {"psnr": 30.0}
-        assert journal.recall("b", {"model": "1"}) is None
+        assert journal.recall("b")[0] == entry
 
-    fuzz("journal.jsonl", make, Journal, check, 200)
+    fuzz("journal.jsonl", make, lambda path: Journal(path, Scored), check, 200)
 
 
-def test_ledgers(fuzz, tmp_path):
+def test_batch_records(fuzz, tmp_path):
     write_image(tmp_path / "in" / "a.png", np.zeros((8, 8), np.uint8))
     batch = Batch([tmp_path / "in"], tmp_path / "out", Recipe(strength=0))
     ((task, _),) = batch.run()

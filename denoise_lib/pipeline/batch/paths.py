@@ -17,7 +17,7 @@ from denoise_lib.files.recognition import (
     is_image,
 )
 from denoise_lib.files.stores import is_store, names_store
-from denoise_lib.pipeline.batch.ledger import RECORDS
+from denoise_lib.pipeline.batch.claim import RECORDS
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from denoise_lib.core.errors import Cancelled, DenoiseError, FileError, InputErr
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.files.documents import Document
 from denoise_lib.files.images import ImageFile, check_writable, open_image, write_stream
+from denoise_lib.pipeline.batch.claim import WAIT_SECONDS, Claim
 from denoise_lib.pipeline.batch.file_job import Account, FileJob, as_written
-from denoise_lib.pipeline.batch.ledger import WAIT_SECONDS, Claim
 from denoise_lib.pipeline.batch.paths import Task, list_tasks
 from denoise_lib.pipeline.batch.source import WatchedFile
 from denoise_lib.pipeline.recipe import Recipe

@@ -4,29 +4,25 @@ The record is written before the outputs are moved into place, and holds their d
 whatever moment a run dies, each file in the folder is either provably ours or someone else's.
 
 Drafts lie in a scratch folder beside the outputs, with a lock that one run holds at a time. The
-system lifts the lock when a process dies, so whatever its next holder finds there is abandoned.
+system lifts the lock when a process dies, so whatever its next holder finds there is abandoned,
+but for a store that was begun under the same key.
 """
 
 import hashlib
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import Field
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.atomic import UNFINISHED, discard, writing
-from denoise_lib.files.documents import (
-    MAX_ARRAY_BYTES,
-    Document,
-    file_digest,
-    parse_json,
-    read_limited,
-)
+from denoise_lib.files.documents import file_digest
+from denoise_lib.files.journal import Entry, Journal
 from denoise_lib.files.permissions import Source
 from denoise_lib.files.stores import is_store
 
@@ -37,22 +33,21 @@ LOCK = "lock"
 WAIT_SECONDS = 0.2
 """How long to wait for a lock before asking whether to go on."""
 
-_in_use: set[Path] = set()
-"""The scratch folders of this process."""
+_held: set["Claim"] = set()
+"""By this process."""
 
 
-class Record(Document):
-    """What some outputs were made from."""
+class Record(Entry):
+    """Some outputs, which are about to be moved into place."""
 
-    format: Literal[1] = 1
-    key: str
     outputs: list[str]
-    earlier: list[str]
-    """The digests of those that were about to be replaced, and had the same key."""
+    """Their digests."""
+    earlier: list[str] = Field([], exclude=True)
+    """In a record of the first release, the digests of those that they replaced."""
     account: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
     """A claim on ``outputs``, which ``key`` determines. Without a folder, no record is kept."""
 
@@ -67,32 +62,32 @@ class Claim:
         first = self.outputs[0]
         return Path(os.path.realpath(first.parent), f".{_label(first.name)}{UNFINISHED}")
 
+    @property
+    def begun(self) -> Path:
+        """A folder for work that outlives the run, so that the next can carry on with it."""
+        return self.scratch / _label(self.key)
+
     @contextmanager
     def held(self, waiting: Callable[[], None] = lambda: None) -> Iterator["Claim"]:
         """Keep other runs off the outputs. While one is at them, wait, and call ``waiting``."""
-        scratches = [self.scratch, *([self._record_scratch] if self.folder else [])]
         with ExitStack() as undo:
             lock = self._lock(waiting)
             undo.callback(_remove_if_empty, self.scratch)
             undo.callback(lock.release)
-            undo.callback(_discard, scratches)
-            _in_use.update(scratches)
-            for draft in self.scratch.iterdir():
-                if draft.name != LOCK:
-                    with suppress(OSError):
-                        discard(draft)
+            undo.callback(self._leave)
+            _held.add(self)
+            self._sweep()
             yield self
 
     def account(self) -> dict[str, Any] | None:
         """What an earlier run said, if all the outputs are still as it left them."""
-        record = self._record()
-        if record and self._own_digests(record) == record.outputs[: len(self.outputs)]:
-            return record.account
-        return None
+        records = self._records()
+        digests = self._own_digests(records)
+        return next((r.account for r in records if r.outputs[: len(digests)] == digests), None)
 
-    def check(self) -> list[str]:
-        """Refuse to replace what is not ours, unless asked to. Returns the digests of what is."""
-        ours = self._own_digests(self._record())
+    def check(self) -> None:
+        """Refuse to replace what is not ours, unless asked to."""
+        ours = self._own_digests(self._records())
         for output, digest in zip(self.outputs, ours, strict=True):
             place = output.parent.resolve() / output.name
             if place.is_dir() and not is_store(place):
@@ -103,41 +98,54 @@ class Claim:
                     f"{output} already exists{other if self.folder else ''}. "
                     "Pass --overwrite to replace it."
                 )
-        return list(filter(None, ours))
 
     @contextmanager
     def writing(
-        self, sources: Sequence[Source], account: Callable[[], dict[str, Any]] = dict
-    ) -> Iterator[list[IO[bytes]]]:
-        """A stream for each output of a held claim. If the block ends well they take their places.
+        self,
+        sources: Sequence[Source],
+        account: Callable[[], dict[str, Any]] = dict,
+        begun: Path | None = None,
+    ) -> Iterator[list[Any]]:
+        """A draft for each output of a held claim. If the block ends well they take their places.
 
         ``account`` is asked what to record just before that, and may still raise to prevent it.
+        ``begun`` is as for ``files.atomic.writing``.
         """
 
         def record(drafts: Sequence[Path]) -> None:
-            told, earlier = account(), self.check()  # again, since the work may have taken hours
-            if self.folder:
+            told = account()
+            self.check()  # again, since the work may have taken hours
+            if path := self._path:
+                if not self._records():
+                    discard(path)  # it tells of another input, which others may have been let read
                 digests = list(map(file_digest, drafts))
-                record = Record(key=self.key, outputs=digests, earlier=earlier, account=told)
-                self._record_scratch.mkdir(parents=True, exist_ok=True)
-                with writing(self._path, sources=sources, scratch=self._record_scratch) as (file,):
-                    file.write(record.model_dump_json(indent=1).encode() + b"\n")
+                entry = Record(key=self.key, outputs=digests, account=told)
+                Journal(path, Record).record(entry, sources)
 
         with writing(
-            *self.outputs, sources=sources, scratch=self.scratch, before_move=record
-        ) as streams:
-            yield streams
+            *self.outputs, sources=sources, scratch=self.scratch, before_move=record, begun=begun
+        ) as drafts:
+            yield drafts
 
     @property
-    def _path(self) -> Path:
-        assert self.folder
+    def _path(self) -> Path | None:
+        if self.folder is None:
+            return None
         name = os.path.relpath(self.outputs[0], self.folder)
         return self.folder / RECORDS / f"{_label(name)}.json"
 
-    @property
-    def _record_scratch(self) -> Path:
-        """The records may be on another drive than the outputs."""
-        return self._path.with_suffix(UNFINISHED)
+    def _sweep(self) -> None:
+        for draft in self.scratch.glob("*"):
+            if draft.name not in (LOCK, self.begun.name):
+                with suppress(OSError):
+                    discard(draft)
+
+    def _leave(self) -> None:
+        _held.discard(self)
+        self._sweep()
+        with suppress(OSError):
+            (self.scratch / LOCK).unlink()
+        _remove_if_empty(self.scratch)
 
     def _lock(self, waiting: Callable[[], None]) -> FileLock:
         lock = FileLock(self.scratch / LOCK, WAIT_SECONDS)
@@ -153,17 +161,14 @@ class Claim:
                 waiting()
         return lock
 
-    def _record(self) -> Record | None:
+    def _records(self) -> list[Record]:
         with suppress(FileError):
-            if self.folder:
-                data = read_limited(self._path, MAX_ARRAY_BYTES, "a record")
-                record = parse_json(data, Record, self._path, "a record")
-                return record if record.key == self.key else None
-        return None
+            return Journal(self._path, Record).recall(self.key)
+        return []
 
-    def _own_digests(self, record: Record | None) -> list[str | None]:
-        """The digest of each output that the record vouches for."""
-        known = record.outputs + record.earlier if record else []
+    def _own_digests(self, records: Sequence[Record]) -> list[str | None]:
+        """The digest of each output that a record vouches for."""
+        known = [digest for each in records for digest in each.outputs + each.earlier]
         found = (
             file_digest(path) if known and (path.is_file() or is_store(path)) else None
             for path in self.outputs
@@ -172,18 +177,13 @@ class Claim:
 
 
 def abandon_drafts() -> None:
-    """Remove all that this process has not finished. It must then exit at once."""
-    _discard(list(_in_use))
+    """Remove the drafts of this process. It must then exit at once."""
+    for claim in list(_held):
+        claim._leave()
 
 
 def _label(name: str) -> str:
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:24]
-
-
-def _discard(scratches: Sequence[Path]) -> None:
-    for scratch in reversed(scratches):  # the lock goes last
-        _in_use.discard(scratch)
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _remove_if_empty(folder: Path) -> None:
