@@ -33,6 +33,11 @@ def examine(plane: Image, to_mend: Mask | None = None) -> Picture:
         kept = np.broadcast_to(~fills[..., np.newaxis], values.shape)
         kept = kept if to_mend is None else kept | to_mend
         valid, filled = kept if valid is None else kept & valid, int(np.sum(~kept[..., 0]))
+    return spanned(values, valid, filled)
+
+
+def spanned(values: Image, valid: Mask | None, filled: int = 0) -> Picture:
+    """The picture of these values, with the range that the valid ones span."""
     counted = values if valid is None else values[valid]
     if not counted.size:
         return Picture(values, valid, (0.0, 0.0))

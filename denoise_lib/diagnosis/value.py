@@ -20,6 +20,21 @@ MOST_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
+class Finding:
+    """Damage that comes in lines, such as cosmic-ray tracks, in one channel."""
+
+    kind: str
+    """The name of the method that removes it, which ``also`` takes too."""
+    words: str
+    """For the summary, such as "12 cosmic-ray tracks"."""
+    proven: bool
+    """Whether other frames prove it to be damage. Only then does ``auto`` remove it."""
+    reasons: tuple[str, ...] = field(default=(), repr=False)
+    channel: int = 0
+    """Counted from 0."""
+
+
+@dataclass(frozen=True)
 class Noise:
     """A diagnosis. Pass it as ``noise=`` to clean other images from the same instrument."""
 
@@ -33,6 +48,8 @@ class Noise:
     reasons: tuple[str, ...] = field(default=(), repr=False)
     """Why the summary says what it does, a sentence or two for each finding."""
     channels: tuple[ChannelNoise, ...] = field(default=(), repr=False)
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
+    """The tracks and stripes. Another image that is given this noise is searched for its own."""
 
     @property
     def impulse_chance(self) -> float:

@@ -44,6 +44,14 @@ def summary(found: Sequence[str], impulses: Impulses, grain: Grain) -> str:
     return f"{listed[0].upper()}{listed[1:]}. {doubt}".rstrip()
 
 
+def left_in(kind: str) -> str:
+    """How to remove a kind of damage that is not proven."""
+    return (
+        f"The {kind} are left in, since no other frames prove them to be damage. To remove them, "
+        f'use the method {kind}, or add --also {kind}, which is also=["{kind}"] in Python.'
+    )
+
+
 def of_photons(noise: PhotonNoise) -> str:
     """The figures of a stated detector."""
     excess = f", excess {noise.excess:g}" if noise.excess else ""

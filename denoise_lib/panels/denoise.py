@@ -5,6 +5,7 @@ from pathlib import Path
 import ipywidgets as widgets
 
 from denoise_lib.core.errors import InputError
+from denoise_lib.damage.kinds import KINDS
 from denoise_lib.files.images import encode_image, read_image, write_image
 from denoise_lib.panels.examples import EXAMPLES, open_example
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, stack
@@ -55,6 +56,7 @@ class DenoisePanel(Panel):
             method=self.method.value,
             strength=strength,
             effort=self.effort.value,
+            also=tuple(name for name, box in self.also.items() if box.value),
             dtype="float32" if self.as_float.value else None,
             **self.stated.values,
         )
@@ -68,6 +70,10 @@ class DenoisePanel(Panel):
         self.method = widgets.Dropdown(options=methods, value="auto", description="Method")
         self.strength = widgets.FloatSlider(1, max=MAX_STRENGTH, step=0.05, description="Strength")
         self.effort = widgets.Dropdown(options=EFFORTS, value="normal", description="Effort")
+        self.also = {
+            name: widgets.Checkbox(description=f"Also remove {name}", tooltip=kind.summary)
+            for name, kind in KINDS.items()
+        }
         self.stated = StatedSettings(STATED)
         self.format = widgets.Dropdown(description="Save as")
         self.as_float = widgets.Checkbox(description="Float", tooltip=SETTINGS["dtype"].help)
@@ -107,7 +113,14 @@ class DenoisePanel(Panel):
                 stack(self.upload.add_class("dl-drop"), self.example),
                 self.file_card,
                 group("Diagnosis", self.diagnosis).add_class("dl-diagnosis"),
-                stack(self.method, self.about_method, self.strength, self.effort, self.stated),
+                stack(
+                    self.method,
+                    self.about_method,
+                    self.strength,
+                    self.effort,
+                    *self.also.values(),
+                    self.stated,
+                ),
                 actions.add_class("dl-actions"),
                 group("Checks", self.checks),
                 group("What was done", self.steps, *extras),
@@ -124,7 +137,7 @@ class DenoisePanel(Panel):
 
     def _wire(self) -> None:
         guard = self.worker.guard
-        fields = self.stated.fields.values()
+        fields = (*self.stated.fields.values(), *self.also.values())
         for control in (self.method, self.strength, self.effort, self.as_float, *fields):
             control.observe(guard(self._apply_settings), "value")
         self.format.observe(guard(self._choose_format), "value")

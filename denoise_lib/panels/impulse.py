@@ -42,7 +42,7 @@ class ImpulsePanel(Panel):
         self._run()
 
     def _make_controls(self, name: str, size: int) -> None:
-        filters = [(m.full_name, m.name) for m in available_methods() if m.removes != "grain"]
+        filters = [(m.full_name, m.name) for m in available_methods() if m.removes_impulses]
         trees = [(primitives, shipped_tree(primitives)) for primitives in PRIMITIVES]
         self.picker = ImagePicker(self.worker, name, size=size)
         self.kind = widgets.Dropdown(options=IMPULSE_KINDS, value="uniform", description="Noise")

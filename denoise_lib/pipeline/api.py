@@ -1,5 +1,6 @@
 """The calls that most programs need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,7 @@ def denoise(
     sigma: float | None = None,
     strength: float = 1.0,
     effort: Effort = "normal",
+    also: str | Sequence[str] | None = None,
     axes: str | None = None,
     data_range: float | None = None,
     defects: DefectMap = None,
@@ -62,6 +64,8 @@ def denoise(
         strength: Multiplies the noise, from 0 (change nothing) to 2. Try 0.7 if a result is
             too smooth.
         effort: ``fast``, ``normal`` or ``best``.
+        also: Kinds of damage to remove first: ``"tracks"``, ``"stripes"`` or both. Without it,
+            ``auto`` removes them only where other frames prove them to be damage.
         axes: A letter per axis: Y and X, S for colour samples, C for independent channels, any
             other for planes.
         data_range: The distance from black to white; by default it comes from the data.
@@ -85,7 +89,7 @@ def denoise(
     """
     known: dict[str, Any] = {"axes": axes, "data_range": data_range, "defects": defects}
     known |= {"noise": noise, "nodata": nodata, "ignore": ignore, "mosaic": mosaic, "dtype": dtype}
-    settings = {"sigma": sigma, "strength": strength, "effort": effort, **options}
+    settings = {"sigma": sigma, "strength": strength, "effort": effort, "also": also, **options}
     if _is_lazy(image):
         from denoise_lib.pipeline.lazy import denoise_lazily
 

@@ -3,13 +3,25 @@
 from importlib.util import find_spec
 
 from denoise_lib.core.errors import InputError
+from denoise_lib.damage.kinds import KINDS
 from denoise_lib.pipeline.method import Method
 from denoise_lib.pipeline.methods import blind, comparison, ensemble_paper, impulse_paper
 
+OF_KINDS = [
+    Method(kind.name, kind.summary, "ours", "lines", lambda _: (), adjustable=False)
+    for kind in KINDS.values()
+]
+"""They have no steps of their own: the planner adds their repairs, as it does for ``also``."""
+
 METHODS: dict[str, Method] = {
     method.name: method
-    for group in (blind, impulse_paper, ensemble_paper, comparison)
-    for method in group.METHODS
+    for method in (
+        *blind.METHODS,
+        *OF_KINDS,
+        *impulse_paper.METHODS,
+        *ensemble_paper.METHODS,
+        *comparison.METHODS,
+    )
 }
 
 

@@ -1,7 +1,8 @@
 """One independent channel of an image, and what can be measured on it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from denoise_lib.core.arrays import PEAK, Image, Mask, Planes
 from denoise_lib.core.picture import Picture
 from denoise_lib.core.ranges import Scale, Span
 from denoise_lib.core.stack import Stack
+from denoise_lib.damage.kind import Remedy, Sampled, apply_remedies, unrepaired
+from denoise_lib.damage.kinds import KINDS
 from denoise_lib.diagnosis.bad_pixels import Still, search
 from denoise_lib.diagnosis.grain import gauge_grain
 from denoise_lib.diagnosis.impulses import find_impulses, repaired
@@ -18,6 +21,7 @@ from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
 from denoise_lib.diagnosis.stated import of_channel, stated_grain
 from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.validity import examine
+from denoise_lib.diagnosis.value import Finding
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.noise.grain_model import Grain
 from denoise_lib.pipeline.crops import crop_regions
@@ -55,6 +59,9 @@ class Channel:
         """The sample, shaped (planes, height, width, colours)."""
         self.stated, self.has_map, self._still = stated, stated.defect_map is not None, still
         self._known = of_channel(stated.noise, stated.number, stated.count, self.pixels.shape[-1])
+        self.remedies: dict[str, Remedy] = {}
+        """For the kinds of damage that its pictures are measured without."""
+        self._without: dict[tuple[tuple[str, bool], ...], Channel] = {}
 
         looks = [
             (picture.span, picture.filled, None if self._only else Signature.of(picture))
@@ -86,6 +93,41 @@ class Channel:
             )
         marks = self.stated.defect_map
         return found if marks is None else replace(found, bad=marks if marks.any() else None)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """The kinds of damage that it shows."""
+        return tuple(filter(None, (kind.detect(self._sampled) for kind in KINDS.values())))
+
+    def without(self, asked: Collection[str] = (), proven: bool = False) -> "Channel":
+        """The channel as it is after the repairs of the ``asked`` kinds of damage, and if
+        ``proven`` is set, of those that its frames prove. One frame proves nothing."""
+        sure = [f.kind for f in self.findings if f.proven] if proven and not self._only else []
+        kinds = tuple((name, name in asked) for name in KINDS if name in asked or name in sure)
+        if kinds and kinds not in self._without:
+            remedies = {name: KINDS[name].remedy(self._sampled, told) for name, told in kinds}
+            self._without[kinds] = self._after(remedies)
+        return self._without.get(kinds, self)
+
+    def _after(self, remedies: dict[str, Remedy]) -> "Channel":
+        """It keeps the bad pixels and the odd planes. Its range, impulses and grain are new."""
+        after = copy(self)
+        for measured in ("still", "crops", "impulses", "grain"):
+            vars(after).pop(measured, None)
+        after.remedies, after._still, after._without = remedies, (self.still, self.scale), {}
+        after._only = self._only and apply_remedies(remedies, self._only)
+        span = _joined([picture.span for picture in after._pictures(self._alike)])
+        after.scale = Scale.spanning(span, self.pixels.dtype, self.stated.data_range)
+        return after
+
+    @property
+    def repairer(self) -> "Repairer":
+        """What applies its remedies to a picture."""
+        return Repairer(self.remedies, self._only if self.remedies else None)
+
+    @property
+    def _sampled(self) -> Sampled:
+        return Sampled(self.pixels.count, self._pictures, self.scale, self.stated.defect_map)
 
     @property
     def defects(self) -> Mask | None:
@@ -138,7 +180,20 @@ class Channel:
             yield self._only
             return
         with self.pixels.frames(numbers) as planes:
-            yield from map(self.stated.examine, planes)
+            yield from map(self.repairer, map(self.stated.examine, planes))
+
+
+@dataclass(frozen=True, eq=False)
+class Repairer:
+    """The remedies of a channel. It holds none of the crops."""
+
+    remedies: dict[str, Remedy] = field(default_factory=dict)
+    only: Picture | None = None
+    """What they gave, if the channel has one picture only."""
+
+    def __call__(self, picture: Picture, beside: Sequence[Picture] = ()) -> Picture:
+        """A picture after them. ``beside`` are the planes before and after it."""
+        return self.only or apply_remedies(self.remedies, picture, beside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +206,7 @@ class OddOnes:
 
     def channel_of(self, picture: Picture) -> Channel | None:
         """The picture as a channel by itself; None if it is like the others."""
-        if self.norm is None or self.norm.fits(picture):
+        if self.norm is None or self.norm.fits(unrepaired(picture)):
             return None
         return Channel(picture, self.stated, self.still)
 

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from denoise_lib.core.arrays import Image, Mask
 from denoise_lib.core.picture import Picture, Region
+from denoise_lib.damage.kind import unrepaired
 from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.job import Plan
 from denoise_lib.pipeline.method import Method
-from denoise_lib.pipeline.treatment import Treatment
+from denoise_lib.pipeline.treatment import Treatment, converted
 
 MOST_LIGHT = 0.01
 """A larger change in total light fails, unless something that was done explains it."""
@@ -73,6 +74,8 @@ class Sums:
 
     causes: list[str]
     """What was done that moves the mean on purpose."""
+    kinds: str = ""
+    """The kinds of damage that were removed, in words."""
     correlation: tuple[float, float] = (0.0, 0.0)
     largest: float = math.inf
     """The most that one sample's change counts for, in the search for structure."""
@@ -122,8 +125,11 @@ class Audit:
         """Count a finished region of one of that channel's pictures."""
         sums, unit = self.sums[channel], self._units[channel]
         valid = np.True_ if picture.valid is None else picture.valid[region]
-        before, removed = _in_levels(picture.values[region], after, valid, unit)
-        light, gained = np.abs(before).sum(), -removed.sum()
+        before, removed = _in_levels(unrepaired(picture).values[region], after, valid, unit)
+        light, gained, changed = np.abs(before).sum(), -removed.sum(), np.count_nonzero(removed)
+        if picture is not unrepaired(picture):  # tracks and stripes are structure, and meant to go
+            repaired = converted(picture.values[region], after.dtype)
+            _, removed = _in_levels(repaired, after, valid, unit)
         brightness = np.einsum("ijk->ij", removed.clip(-sums.largest, sums.largest))
         found = structured_blocks(brightness, sums.correlation)
         values = np.count_nonzero(np.broadcast_to(valid, after.shape))
@@ -131,7 +137,7 @@ class Audit:
             sums.light += Fraction(light) * Fraction(unit)
             sums.gained += Fraction(gained) * Fraction(unit)
             sums.values += int(values)
-            sums.changed += int(np.count_nonzero(removed))
+            sums.changed += int(changed)
             sums.blocks += int(found.count())
             sums.structured += int(found.filled(False).sum())
 
@@ -158,7 +164,7 @@ def checks_of(channels: Sequence[Sums]) -> Checks:
     structure = shares.get(busiest)
     findings = (
         _light_words(light, mean_change, where(worst)),
-        _structure_words(structure, where(busiest)),
+        _structure_words(structure, where(busiest), light.kinds),
         *advice,
     )
     passed = not light.has_drifted and (structure or 0) <= MOST_STRUCTURE
@@ -168,9 +174,12 @@ def checks_of(channels: Sequence[Sums]) -> Checks:
 def _expected(method: Method, channel: Channel, treatment: Treatment) -> Sums:
     """What the diagnosis leads one to expect of the removed part."""
     sums = Sums(["mending bad pixels"] * (treatment.defects is not None))
-    if not treatment.steps:
+    if kinds := " and ".join(treatment.repair.remedies):
+        sums.kinds = kinds
+        sums.causes.append(f"removing {kinds}")
+    if not treatment.steps or method.removes == "lines":
         return sums
-    if method.removes != "grain" and channel.impulses.density:
+    if method.removes_impulses and channel.impulses.density:
         sums.causes.append("repairing impulses")
         sums.largest = IMPULSE_SIGMAS * treatment.grain / treatment.scale.unit or math.inf
     if models := channel.grain.models:
@@ -231,7 +240,9 @@ def _light_words(sums: Sums, mean_change: float, where: str) -> str:
     return words
 
 
-def _structure_words(share: float | None, where: str) -> str:
+def _structure_words(share: float | None, where: str, kinds: str) -> str:
+    if share is None and kinds:
+        return f"Look at the difference to see that only {kinds} were removed."
     if share is None:
         return "The picture is too small to look for structure in what was removed."
     if not share:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from denoise_lib.diagnosis import words
@@ -23,13 +24,16 @@ def diagnose(channels: Sequence[Channel]) -> Noise:
         bad_pixels=sum(noise.bad_pixels for noise in each),
         reasons=tuple(f"Channel {n}: {why}" for n, noise in numbered for why in noise.reasons),
         channels=tuple(noise.channels[0] for noise in each),
+        findings=tuple(replace(f, channel=n - 1) for n, noise in numbered for f in noise.findings),
     )
 
 
 def _diagnose_channel(channel: Channel) -> Noise:
+    """The impulses and the grain are those that lie under the damage which ``auto`` removes."""
+    findings, channel = channel.findings, channel.without(proven=True)
     impulses, grain = channel.impulses, channel.grain
     sigma = grain.sigma * channel.scale.unit
-    found = []
+    found = [finding.words for finding in findings]
     bad = 0 if channel.defects is None else int(channel.defects.any(axis=-1).sum())
     if bad:
         where = "the defect map" if channel.has_map else "every frame"
@@ -38,11 +42,17 @@ def _diagnose_channel(channel: Channel) -> Noise:
         found.append(impulses.description)
     if sigma:
         found.append(f"{grain.description} (σ ≈ {float(f'{sigma:.3g}'):g})")
+    left = [words.left_in(finding.kind) for finding in findings if not finding.proven]
     return Noise(
         sigma,
         impulses.density,
-        words.summary(found, impulses, grain),
+        " ".join([words.summary(found, impulses, grain), *left]),
         bad,
-        (words.of_impulses(impulses), *grain.reasons),
+        (
+            *(why for f in findings for why in f.reasons),
+            words.of_impulses(impulses),
+            *grain.reasons,
+        ),
         (ChannelNoise.of(impulses, grain, channel.scale, channel.pixels.shape[-1]),),
+        findings,
     )

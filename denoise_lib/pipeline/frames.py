@@ -86,7 +86,7 @@ def _restore(
     shared: Treatment, plane: Image, target: Image, pool: Executor, seen: Callable[..., None] | None
 ) -> Tiles:
     """Look at a plane, and hand its tiles to the pool. A single tile is done at once."""
-    picture = shared.examine(plane)
+    picture = shared.repair(shared.examine(plane))
     treatment = shared.suiting(picture)
 
     def fill(region: Region) -> None:

@@ -190,18 +190,20 @@ class Plan:
         dtype = job.source.result_dtype
         part = converted(np.asarray(job.image)[index], dtype)
         with serial_blas():
-            for placed, treatment in zip(job.pictures, self._suited, strict=True):
+            for placed, (picture, treatment) in zip(job.pictures, self.suited, strict=True):
                 own, places = _on_site(region, placed.place[-2:])
                 target = layout.channels(part)[*placed.place[:-2], *places]
                 if treatment.steps and target.size:
-                    target[:] = treatment.restore(placed.picture, own, dtype, record)
+                    target[:] = treatment.restore(picture, own, dtype, record)
                 if watch and target.size:
-                    watch(placed.channel, placed.picture, own, target)
+                    watch(placed.channel, picture, own, target)
         return masked_like(part, job.given, index)
 
     @cached_property
-    def _suited(self) -> list[Treatment]:
-        return [self.treatments[n].suiting(picture) for picture, n, _ in self.job.pictures]
+    def suited(self) -> list[tuple[Picture, Treatment]]:
+        """Each of the job's pictures without its tracks and stripes, and its own treatment."""
+        pictures = [(self.treatments[n].repair(each), n) for each, n, _ in self.job.pictures]
+        return [(picture, self.treatments[n].suiting(picture)) for picture, n in pictures]
 
 
 def _on_site(region: Region, site: Sequence[slice]) -> tuple[Region, Region]:

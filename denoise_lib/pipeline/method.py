@@ -33,7 +33,7 @@ class Method:
     name: str
     summary: str
     family: Literal["ours", "paper", "comparison"]
-    removes: Literal["impulses", "grain", "both"]
+    removes: Literal["impulses", "grain", "both", "lines"]
     plan: Callable[[Request], Sequence[Step]] = field(repr=False)
     options: tuple[str, ...] = ()
     """Its own keyword arguments, such as ``model``."""
@@ -41,6 +41,16 @@ class Method:
     """Whether a strength other than 0 or 1 makes a difference."""
     needs: str | None = None
     """The optional package that it cannot run without."""
+
+    @property
+    def removes_impulses(self) -> bool:
+        """Whether it repairs impulses."""
+        return self.removes in ("impulses", "both")
+
+    @property
+    def removes_grain(self) -> bool:
+        """Whether it smooths grain."""
+        return self.removes in ("grain", "both")
 
     @property
     def full_name(self) -> str:

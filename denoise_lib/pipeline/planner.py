@@ -1,6 +1,6 @@
 """From the settings to what is done to a channel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.picture import Picture
+from denoise_lib.damage.kinds import KINDS
 from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.pool import serial_blas
-from denoise_lib.pipeline.settings import Effort, check
+from denoise_lib.pipeline.settings import SETTINGS, Effort, check
 from denoise_lib.pipeline.step import Step
 from denoise_lib.pipeline.survey import odd_words
 from denoise_lib.pipeline.treatment import Treatment
@@ -29,16 +30,20 @@ def planner(
     sigma: float | None = None,
     strength: float = 1.0,
     effort: Effort = "normal",
+    also: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Planner:
     """Check the settings of ``denoise``, and return what applies them to a channel."""
     entry = find_method(method)
     options = {name: value for name, value in options.items() if value is not None}
     if unknown := sorted(options.keys() - entry.options):
-        takes = ", ".join(("sigma", "strength", "effort", *entry.options))
+        takes = ", ".join(("sigma", "strength", "effort", "also", *entry.options))
         raise InputError(f"The method {method} has no setting {unknown[0]}. It has: {takes}.")
     check(sigma=sigma, strength=strength, effort=effort)
-    repairs = entry.family == "ours" and entry.removes != "grain"
+    repairs = entry.family == "ours" and entry.removes_impulses
+    asked = SETTINGS["also"].checked(also) or ()
+    if unknown := [name for name in asked if name not in KINDS]:
+        raise InputError(f"also has no kind {unknown[0]!r}. Choose from: {', '.join(KINDS)}.")
 
     def shared(channel: Channel) -> Treatment:
         if sigma is not None and channel.stated.noise is not None:
@@ -46,7 +51,7 @@ def planner(
         levels = None if sigma is None else min(sigma / channel.scale.unit, MAX_SIGMA)
         with serial_blas():
             steps = list(entry.plan(Request(channel, levels, strength, effort, options)))
-            grain = 0.0 if entry.removes == "impulses" or not steps else sigma
+            grain = sigma if entry.removes_grain and steps else 0.0
             if grain is None:
                 grain = channel.grain.sigma * channel.scale.unit
             is_hit = repairs and channel.impulses.density > 0
@@ -59,21 +64,27 @@ def planner(
                 "the median of their good neighbours."
             )
             steps.insert(0, _notice("Mend bad pixels", explanation))
-        removes = is_hit if entry.family == "ours" else entry.removes != "grain"
+        removes = is_hit if entry.family == "ours" else entry.removes_impulses
         examine = channel.stated.examine
         return Treatment(channel.scale, steps, defects, spared, grain, removes, examine)
 
     def treat(channel: Channel) -> Treatment:
         if not strength:
             return Treatment(channel.scale, ())
+        channel = channel.without((method, *asked), proven=method == "auto")
         treatment = shared(channel)
+        steps = [_notice(each.title, each.explanation) for each in channel.remedies.values()]
+        steps += treatment.steps
+        treatment = replace(treatment, steps=steps, repair=channel.repairer)
         if channel.norm is None:
             return treatment
-        odd_ones, steps = channel.odd_ones, list(treatment.steps)
+        odd_ones, notices = channel.odd_ones, steps[: len(channel.remedies)]
 
         def for_odd(picture: Picture) -> Treatment | None:
-            own = odd_ones.channel_of(picture)
-            return None if own is None else shared(own)
+            if (own := odd_ones.channel_of(picture)) is None:
+                return None
+            apart = shared(own)
+            return replace(apart, steps=[*notices, *apart.steps])
 
         if channel.odd_planes:
             explanation = f"{odd_words(channel.odd_planes)} Each gets the steps that it needs."

@@ -23,7 +23,7 @@ from denoise_lib.pipeline.treatment import Treatment
 
 FORMAT = 1
 
-OF_THE_METHOD = ("method", "strength", "effort", "sigma", "model", "sigma_nl")
+OF_THE_METHOD = ("method", "strength", "effort", "also", "sigma", "model", "sigma_nl")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +83,7 @@ class Recipe(RunSettings):
     def facts(self) -> dict[str, Any]:
         """The settings that shape the result, defaults included, with each file by its name."""
         values = vars(self) | {name: path.name for name, path in self.files.items()}
+        values |= {name: ",".join(v) for name, v in values.items() if isinstance(v, tuple)}
         return {n: v for n, v in values.items() if v is not None and SETTINGS[n].shapes_result}
 
     @property
@@ -90,9 +91,9 @@ class Recipe(RunSettings):
         """Those of ``facts`` that make a difference to the method."""
         method = find_method(self.method)
         unused = ["strength"] * bool(self.strength and not method.adjustable)
-        unused += ["effort"] * (method.family != "ours" or method.removes == "impulses")
+        unused += ["effort"] * (method.family != "ours" or not method.removes_grain)
         unused += [*STATE_NOISE, "offset", "read_noise"] * (
-            method.family != "ours" and method.removes == "impulses"
+            method.removes == "lines" or (method.family != "ours" and not method.removes_grain)
         )
         return {name: value for name, value in self.facts.items() if name not in unused}
 
@@ -104,7 +105,7 @@ class Recipe(RunSettings):
     def to_toml(self) -> str:
         """The text of its file."""
         lines = [
-            f"{name} = {value if isinstance(value, int | float) else _quoted(str(value))}"
+            f"{name} = {_in_toml(value)}"
             for name, value in ({"format": FORMAT} | vars(self)).items()
             if value is not None
         ]
@@ -113,9 +114,11 @@ class Recipe(RunSettings):
         )
 
 
-def _quoted(text: str) -> str:
-    """JSON's escapes are all TOML's too, which needs one more."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _in_toml(value: Any) -> str:
+    """JSON's lists and escapes are all TOML's too, which needs one more."""
+    if isinstance(value, int | float):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 
 def read_recipe(path: str | Path) -> Recipe:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from denoise_lib.core.errors import InputError
 
@@ -68,6 +68,8 @@ class Setting:
             if isinstance(value, str | os.PathLike) and "\0" not in str(value):
                 return Path(value)
             raise InputError(f"{self.name} must be the name of a file, not {value!r}.")
+        if self.kind is tuple:
+            return self._names(value)
         if self.kind is str:
             if not isinstance(value, str):
                 raise InputError(f"{self.name} must be text, not {value!r}.")
@@ -81,6 +83,13 @@ class Setting:
         shown = repr(value) if isinstance(value, str) else value
         raise InputError(f"{self.name} must be {self.range.words}, not {shown}.")
 
+    def _names(self, value: Any) -> tuple[str, ...] | None:
+        """From a list of names, or from text with commas between them."""
+        texts = [value] if isinstance(value, str) else value
+        if not isinstance(texts, list | tuple | set) or not all(isinstance(t, str) for t in texts):
+            raise InputError(f"{self.name} must be a list of names, not {value!r}.")
+        return tuple(sorted({name.strip() for t in texts for name in t.split(",")} - {""})) or None
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
@@ -91,6 +100,10 @@ class RunSettings:
         float, Setting("X", "Multiplies the noise, from 0 (change nothing) to 2.", STRENGTH)
     ] = 1.0
     effort: Annotated[Effort, Setting("E", "fast, normal or best.", choices=EFFORTS)] = "normal"
+    also: Annotated[
+        tuple[str, ...] | None,
+        Setting("KINDS", "Remove these too: tracks (of cosmic rays), stripes, or tracks,stripes."),
+    ] = None
     sigma: Annotated[
         float | None,
         Setting("S", "The standard deviation of white noise, in the image's values.", NOT_NEGATIVE),
@@ -154,17 +167,19 @@ class RunSettings:
 
     def options(self) -> list[str]:
         """The words that choose these settings on the command line."""
-        return [
-            word
-            for name, value in self.chosen.items()
-            for word in (SETTINGS[name].option, *([] if SETTINGS[name].switch else [str(value)]))
-        ]
+        words = []
+        for name, value in self.chosen.items():
+            text = ",".join(value) if isinstance(value, tuple) else str(value)
+            words += (
+                [SETTINGS[name].switch] if SETTINGS[name].switch else [SETTINGS[name].option, text]
+            )
+        return words
 
 
 def _declared(name: str, annotation: Any, default: Any) -> Setting:
     kind, setting = get_args(annotation)
     kind = str if setting.choices else (*get_args(kind), kind)[0]  # of ``float | None``, float
-    return replace(setting, name=name, kind=kind, default=default)
+    return replace(setting, name=name, kind=get_origin(kind) or kind, default=default)
 
 
 SETTINGS = {f.name: _declared(f.name, f.type, f.default) for f in fields(RunSettings)}

@@ -1,7 +1,7 @@
 """All that is done to a channel's pictures, from their own values and back to them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.ranges import Scale
 from denoise_lib.diagnosis.bad_pixels import StillPoints
 from denoise_lib.diagnosis.validity import examine
+from denoise_lib.pipeline.channel import Repairer
 from denoise_lib.pipeline.defects import cut
 from denoise_lib.pipeline.rounding import FEW_COUNTS, round_keeping_light
 from denoise_lib.pipeline.step import Step, Tile
@@ -35,6 +36,8 @@ class Treatment:
     examine: Callable[[Image], Picture] = examine
     for_odd: Callable[[Picture], "Treatment | None"] | None = None
     """For a stack: a plane's own treatment, if its noise is not that of the others."""
+    repair: Repairer = field(default_factory=Repairer)
+    """Removes tracks and stripes from a whole picture, before ``suiting`` and ``restore``."""
 
     def wants_floats(self, dtype: np.dtype) -> bool:
         """Whether rounding to ``dtype`` would put back much of the noise that was removed."""
@@ -62,12 +65,11 @@ class Treatment:
         if part.has_wild:
             changed &= ~self._is_wild(part, after)
         source, changed = part.values[inner], np.moveaxis(changed[:, *inner], 0, -1)
-        values = self.scale.to_floats(after[:, *inner])
+        values, result = self.scale.to_floats(after[:, *inner]), converted(source, dtype)
         if rounds:
             values = round_keeping_light(
-                values, source, changed, (wanted[0].start, wanted[1].start)
+                values, result, changed, (wanted[0].start, wanted[1].start)
             )
-        result = converted(source, dtype)
         np.copyto(result, cast(np.where(changed, values, 0), dtype), where=changed)
         return result[within(region, wanted)]
 
@@ -92,5 +94,7 @@ class Treatment:
 
 
 def converted(values: Image, dtype: np.dtype) -> Image:
-    """A copy of ``values``, in their own type or as floats."""
-    return cast(values, dtype) if values.itemsize > dtype.itemsize else values.astype(dtype)
+    """A copy of ``values``, in the type of the result."""
+    is_rounded = values.dtype.kind == "f" and dtype.kind != "f"
+    is_narrowed = is_rounded or values.itemsize > dtype.itemsize
+    return cast(values, dtype) if is_narrowed else values.astype(dtype)

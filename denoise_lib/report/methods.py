@@ -68,7 +68,7 @@ class Methods:
     def __init__(self, recipe: Recipe, accounts: Sequence[Account]) -> None:
         self._recipe, self._method = recipe, METHODS[recipe.method]
         self._titles = [title for account in accounts for title, _ in account.steps]
-        self._removed_grain = self._method.removes != "impulses" and any(
+        self._removed_grain = self._method.removes_grain and any(
             account.steps and (account.sigma or recipe.sigma) for account in accounts
         )
         self.settings = {
@@ -103,7 +103,7 @@ class Methods:
 
     @property
     def _measures(self) -> bool:
-        return self._method.family == "ours" or self._method.removes != "impulses"
+        return self._method.family == "ours" or self._method.removes_grain
 
     def _noise_words(self) -> str:
         if not self._measures:
@@ -112,7 +112,7 @@ class Methods:
             return "The noise was measured beforehand."
         if self._recipe.gain:
             return "The noise was stated as Poisson noise and Gaussian read noise."
-        if self._recipe.sigma is not None and self._method.removes != "impulses":
+        if self._recipe.sigma is not None and self._method.removes_grain:
             return "The noise was stated as white Gaussian noise of standard deviation sigma."
         return "The noise was measured for each channel of each file."
 

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.errors import FileError
 from denoise_lib.core.picture import Region
+from denoise_lib.damage.kind import Repaired
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.files.formats.ome_zarr import OME_ZARR
 from denoise_lib.files.images import check_writable
@@ -113,13 +114,19 @@ def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Marku
     period = 2 if image.job.source.mosaic else 1
     site, place = top % period * period + left % period, (top // period, left // period)
     picture, treatment = image.job.pictures[site].picture, cleaned.plan.treatments[site]
-    before = picture.values[place].astype(np.float64)
-    after = cleaned.after(box.region).ravel()[: len(before)]
+    after = cleaned.after(box.region).ravel()[: picture.values.shape[-1]]
+    repaired = cleaned.plan.suited[site][0]
+    repairs = repaired.repairs.values() if isinstance(repaired, Repaired) else ()
+    lines = " ".join(filter(None, (repair.reason(*place) for repair in repairs)))
+    card += html.text(lines) if lines else ""
+    before = repaired.values[place].astype(np.float64)
     if picture.valid is not None and not picture.valid[place].any():
         why = "This pixel holds no data, so it was neither used nor changed."
     elif treatment.defects is not None and treatment.defects[place].any():
         why = "This pixel is bad in every frame, and takes the median of its good neighbours."
-    elif cleaned.repairs_impulses:
+    elif METHODS[cleaned.settings.method].removes == "lines" or (lines and (before == after).all()):
+        why = "" if lines else "No damage was found here, so this pixel stays as it is."
+    elif cleaned.repairs_impulses and not lines:
         story = explain_pixel(image.job, top, left, cleaned.settings.strength)
         final = None if np.array_equal(story.repaired, after, equal_nan=True) else after
         return card + pixel_story(story, limits, image.file.orientation, final)
@@ -127,7 +134,7 @@ def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Marku
         why = _why_moved(cleaned, image.job.channels[site], before, after)
         if (bad := image.job.channels[site].defects) is not None and bad[place].any():
             why += " It is bad in every frame, which the methods auto and impulse mend."
-    return card + html.text(why) + _before_and_after(cleaned, box.region)
+    return card + (html.text(why) if why else "") + _before_and_after(cleaned, box.region)
 
 
 def _why_moved(cleaned: Preview, channel: Channel, before: Image, after: Image) -> str:
@@ -140,7 +147,7 @@ def _why_moved(cleaned: Preview, channel: Channel, before: Image, after: Image) 
     if not change[largest]:
         return "The steps arrived at the value that this pixel had."
     moved = f"moved it by {'up to ' * (len(change) > 1)}{_rounded(abs(change[largest]))}"
-    if method.removes == "impulses" or not (stated or channel.grain.models):
+    if not method.removes_grain or not (stated or channel.grain.models):
         return f"{cleaned.steps[-1].title} {moved}. {cleaned.steps[-1].explanation}"
     scale, models = channel.scale, channel.grain.models
     level = np.array([(after[largest] - scale.low) / scale.unit])

@@ -1,0 +1,1 @@
+"""Damage that comes in lines. Each kind is one detector and one repair."""
