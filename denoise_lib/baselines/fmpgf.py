@@ -24,6 +24,8 @@ def fmpgf(planes: Planes, similarity: float = SIMILARITY, peers: int = PEERS) ->
     Written without the original paper. Later papers confirm the outline: peers by a fuzzy metric,
     a vote on their number, and a mean. Not confirmed: how the metric combines the channels, the
     order of the second pass (here no order matters), and the settings, which we tuned.
+    The metric's least value over the channels scored 2 dB above their product. Thresholds of 0.95
+    to 0.98 were tried, with 2 or 3 peers, on 17 crops of the training pictures.
     """
     return neighbour_mean(planes, without_peers(planes, similarity, peers))
 

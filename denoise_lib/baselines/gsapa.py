@@ -25,7 +25,7 @@ def gsapa(
 
     Written without the original paper. The impulse paper confirms only that it is a sparsity
     prior solved by split Bregman. Not confirmed: that the analysis form was the one compared, the
-    choice of D, and the settings, which we tuned.
+    choice of D, and the settings, which we tuned on training pictures (λ from 0.45 to 0.65).
     """
     return np.stack([_solve(plane, weight, threshold, iterations) for plane in planes])
 

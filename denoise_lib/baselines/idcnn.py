@@ -1,6 +1,8 @@
 """IDCNN: a deep network flags whole pixels, and a local mean repairs them.
 
 After Radlak, Malinski and Smolka (Sensors 20, 2020); the code and the weights are our own.
+Written without the original paper. Not confirmed: the repair's weights and window. Here it is a
+plain mean, in the smallest window up to 17×17 that has a clean pixel.
 """
 
 from collections.abc import Sequence
@@ -47,6 +49,7 @@ def idcnn_ceiling(noisy: ArrayLike, true_mask: ArrayLike, axes: str | None = Non
     """What IDCNN would give if its network never erred: the true mask, and the same repair.
 
     The arguments are the two results of ``corrupt``. A pixel counts as hit if any sample was.
+    It is no strict bound: an impulse near the true value is better left, as a network may do.
 
     >>> idcnn_ceiling([[10, 255, 30]], [[False, True, False]]).tolist()
     [[10, 20, 30]]

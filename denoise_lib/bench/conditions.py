@@ -17,10 +17,28 @@ Damage = Callable[[Image, np.random.Generator], Corrupted]
 
 @dataclass(frozen=True)
 class Condition:
-    """Noise models applied in turn, or a function; then, if asked, a save as JPEG.
+    """The noise in one cell of a study. ``Condition()`` is no noise at all.
 
-    ``Condition()`` is no noise at all. A function needs a ``name``.
+    Parameters
+    ----------
+    noise : noise model, list of them, or callable, optional
+        Models apply in turn. A function takes ``(clean, rng)``, and returns the noisy picture and
+        the mask of its impulses.
+    jpeg : int, optional
+        Then save as JPEG of this quality, from 1 to 100. Chroma is subsampled 4:2:0, as most
+        programs do.
+    name : str, optional
+        What the results call this noise. A function needs one.
+    level : float, optional
+        Its level in the results; by default the last model's density or sigma.
 
+    Notes
+    -----
+    In a study's file, ``noise`` has the keys ``kind``, ``density``, ``sigma``, ``clip`` and
+    ``jpeg``. With both levels, the Gaussian noise goes under the impulses.
+
+    Examples
+    --------
     >>> Condition(ImpulseNoise("uniform", 0.1), jpeg=90).label
     ('uniform, JPEG 90', 0.1)
     >>> Condition(GaussianNoise(25, clip=True)).label
@@ -29,7 +47,6 @@ class Condition:
 
     noise: NoiseModel | Sequence[NoiseModel] | Damage = ()
     jpeg: int | None = None
-    """The quality, from 1 to 100. Chroma is subsampled 4:2:0, as most programs do."""
     name: str | None = None
     level: float | None = None
 

@@ -21,20 +21,36 @@ Truth = Literal["sigma", "density", "mask"]
 
 @dataclass(frozen=True)
 class Entry:
-    """A row of the results."""
+    """One method of a study, and so one row of its results.
+
+    Parameters
+    ----------
+    method : str or callable
+        A name in ``METHODS``, ``"noisy"`` to score the input, ``"module:function"``, or a
+        callable. In a study's file its key is ``name``.
+    label : str, optional
+        By default the method's name.
+    options : dict, optional
+        Keyword arguments for the method.
+    told : {"sigma", "density", "mask"}, optional
+        A fact about the true noise that it gets as a keyword argument. The results say so.
+    detector : callable, optional
+        Gives the mask that it flags in a noisy picture; by default the samples that it changes.
+    note : str, optional
+        What a reader should know beside its scores.
+
+    Examples
+    --------
+    >>> Entry("nlm", options={"window": 21}, told="sigma").settings
+    'nlm(window=21, sigma=the true one)'
+    """
 
     method: str | Filter
-    """A name in the catalogue, ``"noisy"``, ``"module:function"``, or a callable."""
     label: str = ""
-    """By default the method's name."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Keyword arguments for the method."""
     told: Truth | None = None
-    """A fact about the true noise that it gets as a keyword argument. The results say so."""
     detector: Callable[[Image], Mask] | None = None
-    """What it flags in a noisy picture; by default the samples that it changes."""
     note: str = ""
-    """What a reader should know beside its scores."""
 
     def __post_init__(self) -> None:
         if isinstance(self.method, str) and ":" in self.method:

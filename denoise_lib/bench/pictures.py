@@ -16,7 +16,33 @@ Source = str | Path | Mapping[str, Image] | Callable[[], Mapping[str, Image]]
 
 @dataclass(frozen=True)
 class Pictures:
-    """A source of clean pictures, and which of them to take. See ``load_images``."""
+    """A source of clean pictures for a study, and which of them to take.
+
+    Parameters
+    ----------
+    source : str, Path, dict or callable
+        What ``load_images`` takes, or arrays by name, or a function that makes them.
+    names : list of str, optional
+        Only these pictures: file names without their suffix.
+    limit : int, optional
+        Only the first so many.
+    grey : bool, optional
+        Turn colour into its luma.
+    size : int, optional
+        Only the central square, of at most this many pixels a side.
+    data_range : float, optional
+        White. It is needed unless the pictures are uint8, or floats within 0–1.
+    label : str, optional
+        The set's name in the results; by default the dataset's or the folder's.
+    twins : dict, str or Path, optional
+        For real noise: each picture's noisy twin, which the methods get instead. Either its name
+        in the same source, or another folder or dataset in which it has the picture's own name.
+
+    Examples
+    --------
+    >>> list(Pictures("grey-samples", limit=2, size=64).find(None))
+    ['camera', 'coins']
+    """
 
     source: Source
     names: Sequence[str] | None = None
@@ -24,12 +50,8 @@ class Pictures:
     grey: bool = False
     size: int | None = None
     data_range: float | None = None
-    """Needed unless the pictures are uint8, or floats within 0–1."""
     label: str | None = None
-    """The set's name in the results; by default the dataset's or the folder's."""
     twins: Mapping[str, str] | str | Path | None = None
-    """For real noise: each picture's noisy twin, which the methods get instead. Either its name in
-    the same source, or another folder or dataset in which it has the picture's own name."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.source, str | Path | Mapping) or callable(self.source)):

@@ -117,7 +117,23 @@ def read_results(path: str | Path, name: str | None = None) -> Results:
 
 
 def shipped_results(name: str) -> Results:
-    """The results of a named study that come with the package."""
+    """Load the results of a named study that come with the package.
+
+    Parameters
+    ----------
+    name : str
+        Such as ``"impulse-paper"``, ``"ensemble-paper"`` or ``"grain-fmd"``.
+
+    Returns
+    -------
+    results : Results
+        As from ``run_study``.
+
+    Examples
+    --------
+    >>> shipped_results("impulse-paper").cases.image.nunique()
+    30
+    """
     names = sorted(path.stem for path in SHIPPED.glob("*.json"))
     if name not in names:
         raise InputError(f"No results are shipped for {name!r}. Choose from: {', '.join(names)}.")

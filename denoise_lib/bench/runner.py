@@ -31,17 +31,25 @@ MAX_TRIALS = 1_000_000
 def benchmark(methods: Methods, study: Study | str | Path, **settings: Any) -> pd.DataFrame:
     """Rank your filters beside a study's own methods.
 
-    Args:
-        methods: Your filters by label. Each gets its own copy of a noisy image, and returns an
-            image of the same shape, on the same scale.
-        study: A ``Study``, the name of one, or a TOML file.
-        settings: Those of ``run_study``, which also gives every single case.
+    Parameters
+    ----------
+    methods : dict
+        Your filters by label. Each gets its own copy of a noisy image, and returns an image of
+        the same shape, on the same scale.
+    study : Study, str or Path
+        A study, the name of one, or a TOML file.
+    **settings
+        Those of ``run_study``, which also gives every single case.
 
-    Returns:
+    Returns
+    -------
+    table : pandas.DataFrame
         A row for each method under each noise, with the mean of each metric and of the run time,
         and their standard errors (``psnr_se``). ``told`` marks methods that knew the true noise.
         A method that fails has NaNs, the number of cases ``failed``, and the first ``error``.
 
+    Examples
+    --------
     >>> from denoise_lib import GaussianNoise
     >>> table = benchmark({"mine": lambda image: image}, Study("text", GaussianNoise(5)))
     >>> table.psnr.round().tolist()
@@ -62,15 +70,48 @@ def run_study(
 ) -> Results:
     """Run every method on every case. The scores do not depend on where, or in what order.
 
-    Args:
-        study: A ``Study``, the name of one, or a TOML file.
-        data: A folder that holds the named datasets; without it they are downloaded.
-        journal: A file in which to keep finished trials. A later run takes from it those whose
-            picture, noise, method, settings, code and model files are still the same.
-        workers: How many other processes to use; by default, all is done in this one.
-        scheduler: The address of a Dask scheduler to use instead.
-        progress: Called with the share done. Raise ``Cancelled`` in it to stop.
-        command: What the report gives as the way to repeat the run.
+    Parameters
+    ----------
+    study : Study, str or Path
+        A study of at most a million trials, the name of one, or a TOML file.
+    data : str or Path, optional
+        A folder that holds the named datasets; without it they are downloaded.
+    journal : str or Path, optional
+        A file in which to keep finished trials, so that a later run can resume.
+    workers : int, optional
+        How many other processes to use; by default, all is done in this one. In a script, use
+        them under ``if __name__ == "__main__":``.
+    scheduler : str, optional
+        The address of a Dask scheduler to use instead. The trials of a worker that dies are run
+        again on another.
+    progress : callable, optional
+        Called with the share done. Raise ``Cancelled`` in it to stop.
+    command : str, optional
+        What the report gives as the way to repeat the run.
+
+    Returns
+    -------
+    results : Results
+        With the tables ``cases`` and ``summary``, and a ``record`` of how they were made.
+
+    Notes
+    -----
+    Failures are always tried again. Another trial is taken from the journal if all of these are
+    unchanged:
+
+    - The picture's pixels, the noise, the seed and the metrics.
+    - This package's source and models, and the versions of Python and its numerical libraries.
+    - The method's options, and for your own filter the code and data that it names: helpers,
+      globals, closures, the state of objects, and all of any module of yours that it imports.
+      Comments do not count, and an installed package counts by its version.
+    - The files that its options or its code name, but for a log that it appends to.
+
+    Examples
+    --------
+    >>> from denoise_lib import GaussianNoise
+    >>> results = run_study(Study("text", GaussianNoise(5), ["noisy"], seeds=2, metrics=["psnr"]))
+    >>> results.cases.seed.tolist()
+    [0, 1]
     """
     study = find_study(study)
     if workers < 0 or (workers and scheduler):

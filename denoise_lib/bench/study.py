@@ -21,7 +21,22 @@ Methods = str | Sequence[str | Filter | Entry] | Mapping[str, str | Filter | Ent
 
 @dataclass(frozen=True)
 class Part:
-    """A part of a study. What it leaves out, it takes from the study."""
+    """A part of a study. What it leaves out, it takes from the study.
+
+    Parameters
+    ----------
+    name : str
+        What the results call it.
+    images, noise, methods, seeds, metrics : optional
+        As for ``Study``.
+
+    Examples
+    --------
+    >>> from denoise_lib import GaussianNoise
+    >>> parts = [Part("Colour"), Part("Grey", images="grey-samples", methods=["tv"])]
+    >>> Study(noise=GaussianNoise(25), methods=["auto"], parts=parts).labels
+    ['auto', 'tv']
+    """
 
     name: str
     images: Images | None = None
@@ -47,6 +62,27 @@ class Grid:
 class Study:
     """Every method is run on every image, under every noise, with every seed.
 
+    Parameters
+    ----------
+    images : optional
+        A folder, a dataset's name, arrays by name, ``Pictures``, or a list of these.
+    noise : noise model or Condition, or a list of them
+        Each is a cell of its own. None in the list is no noise.
+    methods : list or dict
+        Names, callables or ``Entry`` values; as a dict, under labels of your choice.
+    seeds : int or list of int, optional
+        How many seeds, or which.
+    metrics : list, optional
+        Of psnr, mae, ssim and fsim, which are the default; of accuracy, precision, recall,
+        specificity and f1; or functions of an outcome, which has the arrays ``clean``, ``noisy``
+        and ``restored``.
+    name, title, description : str, optional
+        For the report.
+    parts : list of Part, optional
+        Parts that differ in any of the first five.
+
+    Examples
+    --------
     >>> from denoise_lib import ImpulseNoise
     >>> study = Study("colour-samples", [ImpulseNoise("uniform", p) for p in (0.1, 0.2)], ["gp"])
     >>> [condition.label for condition in study.grids[0].conditions]
@@ -54,13 +90,9 @@ class Study:
     """
 
     images: Images = "colour-samples"
-    """A folder, a dataset's name, arrays by name, ``Pictures``, or a list of these."""
     noise: Noises = ()
-    """Noise models or ``Condition``s, each a cell of its own. None in the list is no noise."""
     methods: Methods = ()
-    """Names, callables or ``Entry``s; as a mapping, under labels of your choice."""
     seeds: int | Sequence[int] = (0,)
-    """The seeds, or how many."""
     metrics: Sequence[Metric] = METRICS
     name: str = "study"
     title: str = ""

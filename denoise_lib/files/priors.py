@@ -34,7 +34,11 @@ def write_prior(path: str | Path, prior: Prior, provenance: Provenance) -> None:
 
 
 def read_prior(path: str | Path) -> Prior:
-    """Load a prior that ``write_prior`` saved, or a ``.foe`` file."""
+    """Load a prior of at most 128 filters of 9×9: one that ``write_prior`` saved, or a ``.foe``.
+
+    Ours holds the arrays ``filters`` (experts × size × size) and ``alphas``. Roth's is text: the
+    size and count; the x, then the y, of each coefficient; the alphas; a row for each filter.
+    """
     try:
         if Path(path).suffix.lower() == ".foe":
             return _parse_foe(documents.read_limited(path, documents.MAX_JSON_BYTES, WHAT))

@@ -14,7 +14,26 @@ SAMPLES = COLOUR_SAMPLES + GREY_SAMPLES + TRAINING_SAMPLES
 
 
 def sample(name: str = "chelsea", size: int | None = None) -> Image:
-    """A bundled 8-bit picture, or its central square of at most ``size`` pixels a side."""
+    """One of the pictures that scikit-image bundles.
+
+    Parameters
+    ----------
+    name : str, optional
+        In colour: chelsea, rocket, motorcycle or hubble_deep_field. In grey: camera, coins, brick,
+        grass, gravel, moon, cell, page or text. Shipped models were trained on the others, so do
+        not score them on those: astronaut, coffee, retina and immunohistochemistry.
+    size : int, optional
+        Only the central square, of at most this many pixels a side.
+
+    Returns
+    -------
+    picture : ndarray of uint8
+
+    Examples
+    --------
+    >>> sample("camera", 64).shape
+    (64, 64)
+    """
     if name not in SAMPLES:
         raise InputError(f"There is no sample {name!r}. Choose from: {', '.join(SAMPLES)}.")
     if name == "motorcycle":

@@ -45,7 +45,11 @@ class TreeFile(Document):
 
 
 def read_tree(path: str | Path) -> Tree:
-    """The tree in a file. Nothing in the file is run as code."""
+    """The tree in a JSON file of at most 1 MB. Nothing in the file is run as code.
+
+    ``nodes`` lists each function before its arguments, and an optional ``provenance`` holds
+    ``data``, ``seed`` and ``budget``. An unknown key, name or version is refused.
+    """
     return read_json(path, TreeFile, "a detector tree").tree
 
 

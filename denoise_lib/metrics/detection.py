@@ -47,8 +47,26 @@ class DetectionScores:
 
 
 def detection_scores(true_mask: ArrayLike, found_mask: ArrayLike) -> DetectionScores:
-    """Count element by element. To score whole pixels, pass ``mask.any(axis=-1)`` for both.
+    """Score a detector's mask against the true one, as in [1]_.
 
+    Parameters
+    ----------
+    true_mask, found_mask : array_like of bool
+        They are counted element by element. To score whole pixels, pass ``mask.any(axis=-1)``.
+
+    Returns
+    -------
+    scores : DetectionScores
+        With ``accuracy``, ``precision``, ``recall``, ``specificity`` and ``f1``. A ratio with
+        nothing to count is 1.
+
+    References
+    ----------
+    .. [1] Fajardo-Delgado and others, Genetic Programming to Remove Impulse Noise in Color Images,
+       Applied Sciences 14(1), 126, 2024, section 5.3. :DOI:`10.3390/app14010126`
+
+    Examples
+    --------
     >>> detection_scores([True, True, False, False], [True, False, False, False]).recall
     0.5
     """

@@ -109,16 +109,41 @@ class Score:
 def score(
     clean: ArrayLike, other: ArrayLike, data_range: float | None = None, axes: str | None = None
 ) -> Score:
-    """Compare ``other`` with its ``clean`` original: ``.psnr``, ``.mae``, ``.ssim``, ``.fsim``.
+    """Compare an image with its clean original, by the four metrics of [1]_.
 
-    Args:
-        clean: The reference. Its NaNs mark samples that have no truth, and are left out.
-        other: An image of the same shape, on the same scale. It is not clipped.
-        data_range: The distance from black to white. It is 255 for a uint8 reference and 1 for
-            floats within 0–1; anything else has to state it.
-        axes: As for ``denoise``. Alpha is left out. Over a stack, PSNR and MAE pool the errors,
-            and SSIM and FSIM are the means of the pictures'.
+    Parameters
+    ----------
+    clean : array_like
+        The reference. Its NaNs mark samples that have no truth, and are left out.
+    other : array_like
+        An image of the same shape, on the same scale. It is not clipped. NaNs of its own are an
+        error, so that a filter cannot hide its failures.
+    data_range : float, optional
+        The distance from black to white. It is 255 for a uint8 reference and 1 for floats within
+        0–1; anything else has to state it.
+    axes : str, optional
+        As for ``denoise``. Alpha is left out. Over a stack, PSNR and MAE pool the errors, and
+        SSIM and FSIM are the means of the pictures'.
 
+    Returns
+    -------
+    score : Score
+        Each attribute is computed on first use: ``psnr`` in dB; ``mae``, always on the 0–255
+        scale; ``ssim``; ``fsim``, which is FSIMc for colour; and ``fsim_luminance``.
+
+    Notes
+    -----
+    SSIM agrees with scikit-image's defaults to 10⁻⁶, and FSIM with piq 0.8.0 to 10⁻⁴. Both need
+    7×7 pixels, and FSIM takes no NaNs. The phase congruency of a flat image is 0/0, which counts
+    as 1 here; piq's FSIM then depends on rounding.
+
+    References
+    ----------
+    .. [1] Fajardo-Delgado and others, Genetic Programming to Remove Impulse Noise in Color Images,
+       Applied Sciences 14(1), 126, 2024, section 3.2. :DOI:`10.3390/app14010126`
+
+    Examples
+    --------
     >>> grey = np.full((8, 8), 100, np.uint8)
     >>> round(score(grey, grey + 5).psnr, 2), round(score(grey / 255, (grey + 5) / 255).mae, 2)
     (34.15, 5.0)

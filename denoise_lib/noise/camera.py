@@ -21,13 +21,26 @@ class CameraNoise:
 
     The noise has zero mean in linear light, so the developed picture is a little too dark.
 
-    Args:
-        photons: How many a green pixel collects at white. Fewer give more noise.
-        read: The standard deviation of the read noise, in photons.
-        white: The image's value for white.
-        balance: The white-balance gains of red and blue.
-        saturation: How much the colour matrix amplifies colour differences.
-        sharing: How much of the fine detail of green the demosaicing gives to red and blue.
+    Parameters
+    ----------
+    photons : float, optional
+        How many a green pixel collects at white. Fewer give more noise.
+    read : float, optional
+        The standard deviation of the read noise, in photons.
+    white : float, optional
+        The image's value for white.
+    balance : (float, float), optional
+        The white-balance gains of red and blue.
+    saturation : float, optional
+        How much the colour matrix amplifies colour differences.
+    sharing : float, optional
+        How much of the fine detail of green the demosaicing gives to red and blue.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> dl.add_noise(dl.sample("chelsea", 32), dl.CameraNoise(photons=100), clip=True).shape
+    (32, 32, 3)
     """
 
     photons: float = 300.0

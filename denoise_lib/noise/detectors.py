@@ -43,15 +43,23 @@ class PhotonNoise:
     """Poisson (shot) noise and Gaussian read noise, in the image's own values.
 
     A value x stands for (x − offset) / gain photons, and gets the variance
-    gain × (x − offset) × (1 + excess) + read².
+    gain × (x − offset) × (1 + excess) + read². ``add_noise`` simulates it, and ``denoise`` takes
+    it as ``noise``.
 
-    Args:
-        gain: Counts for each photon.
-        offset: The value of no light.
-        read: The standard deviation of the read noise, in counts.
-        excess: The variance of one photon's gain over its square: 0 for a camera or a photon
-            counter, about 0.2 to 0.7 for a photomultiplier, and 1 for an EMCCD.
+    Parameters
+    ----------
+    gain : float
+        Counts for each photon.
+    offset : float, optional
+        The value of no light.
+    read : float, optional
+        The standard deviation of the read noise, in counts.
+    excess : float, optional
+        The variance of one photon's gain over its square: 0 for a camera or a photon counter,
+        about 0.2 to 0.7 for a photomultiplier, and 1 for an EMCCD.
 
+    Examples
+    --------
     >>> PhotonNoise(gain=2, offset=100, read=3).variance(np.array([100.0, 150.0])).tolist()
     [9.0, 109.0]
     """
@@ -89,7 +97,16 @@ class PhotonNoise:
 class SpeckleNoise:
     """Multiplicative noise, as in ultrasound and radar: each value times a gamma variate.
 
-    ``contrast`` is the standard deviation over the mean; it is 1 / √looks.
+    Parameters
+    ----------
+    contrast : float
+        The standard deviation over the mean; it is 1 / √looks.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> round(dl.add_noise(np.full((200, 200), 50), dl.SpeckleNoise(0.2), rng=0).std())
+    10
     """
 
     contrast: float
@@ -104,9 +121,25 @@ class SpeckleNoise:
 
 @dataclass(frozen=True)
 class SmearedNoise:
-    """``noise``, smeared along the scan line as a slow amplifier does.
+    """Another model's noise, smeared along the scan line as a slow amplifier does.
 
-    Each pixel passes the share ``tail`` of its noise on to the next one in its row or column.
+    Parameters
+    ----------
+    noise : noise model
+        Any but ``ImpulseNoise``.
+    tail : float, optional
+        The share of its noise that each pixel passes on to the next, up to 0.9.
+    along : {"rows", "columns"}, optional
+        The direction of the scan.
+
+    Examples
+    --------
+    The correlation of neighbours in a row:
+
+    >>> import denoise_lib as dl
+    >>> noisy = dl.add_noise(np.zeros((200, 200)), dl.SmearedNoise(dl.GaussianNoise(1)), rng=0)
+    >>> round(float(np.mean(noisy[:, 1:] * noisy[:, :-1]) / noisy.var()), 1)
+    0.3
     """
 
     noise: Effect
@@ -128,7 +161,24 @@ class SmearedNoise:
 
 @dataclass(frozen=True)
 class CorrelatedNoise:
-    """``noise``, blurred by a Gaussian of ``width`` pixels, as an intensifier or a scintillator."""
+    """Another model's noise, blurred as by an intensifier or a scintillator.
+
+    Parameters
+    ----------
+    noise : noise model
+        Any but ``ImpulseNoise``.
+    width : float, optional
+        The standard deviation of the Gaussian blur, in pixels. The picture stays sharp.
+
+    Examples
+    --------
+    The correlation of neighbours in a row:
+
+    >>> import denoise_lib as dl
+    >>> noisy = dl.add_noise(np.zeros((200, 200)), dl.CorrelatedNoise(dl.GaussianNoise(1)), rng=0)
+    >>> round(float(np.mean(noisy[:, 1:] * noisy[:, :-1]) / noisy.var()), 1)
+    0.6
+    """
 
     noise: Effect
     width: float = 0.7
@@ -144,7 +194,26 @@ class CorrelatedNoise:
 
 @dataclass(frozen=True)
 class ResampledNoise:
-    """``noise``, as it is after the picture was enlarged ``factor`` times."""
+    """Another model's noise, as it is after the picture was enlarged.
+
+    Parameters
+    ----------
+    noise : noise model
+        Any but ``ImpulseNoise``.
+    factor : float, optional
+        The enlargement.
+    how : {"nearest", "bilinear", "bicubic", "lanczos"}, optional
+        The interpolation.
+
+    Examples
+    --------
+    The correlation of neighbours in a row:
+
+    >>> import denoise_lib as dl
+    >>> noisy = dl.add_noise(np.zeros((200, 200)), dl.ResampledNoise(dl.GaussianNoise(1)), rng=0)
+    >>> round(float(np.mean(noisy[:, 1:] * noisy[:, :-1]) / noisy.var()), 1)
+    0.7
+    """
 
     noise: Effect
     factor: float = 2.0
@@ -165,9 +234,20 @@ class ResampledNoise:
 
 @dataclass(frozen=True)
 class Digitised:
-    """Round to multiples of ``step``, and clip to ``low`` and ``high``, as a converter does.
+    """Rounding and clipping, as by a converter. Clipping is the one effect that moves the mean.
 
-    Clipping is the one effect that moves the mean.
+    Parameters
+    ----------
+    low, high : float, optional
+        The least and the greatest value.
+    step : float, optional
+        Values are rounded to its multiples.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> dl.add_noise([[-3, 1.4, 5000]], dl.Digitised(high=4095)).tolist()
+    [[0.0, 1.0, 4095.0]]
     """
 
     low: float = 0.0

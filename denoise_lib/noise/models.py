@@ -25,19 +25,36 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 @dataclass(frozen=True)
 class ImpulseNoise:
-    """Replace a share ``density`` of the values (impulse paper, section 3.1).
+    """Impulse noise, such as salt and pepper: some values are replaced.
 
-    ===================  ===========  ================================
-    kind                 hits         with
-    ===================  ===========  ================================
-    ``salt-and-pepper``  each sample  0 or the top of the range
-    ``uniform``          each sample  any value
-    ``correlated``       each pixel   any value in each channel
-    ``salt``             each pixel   white
-    ``pepper``           each pixel   black
-    ``black-and-white``  each pixel   black or white
-    ``grey``             each pixel   any one value for all channels
-    ===================  ===========  ================================
+    Parameters
+    ----------
+    kind : str
+        One of these. The first three are those of [1]_.
+
+        ===================  ===========  ================================
+        kind                 hits         with
+        ===================  ===========  ================================
+        ``salt-and-pepper``  each sample  0 or the top of the range
+        ``uniform``          each sample  any value
+        ``correlated``       each pixel   any value in each channel
+        ``salt``             each pixel   white
+        ``pepper``           each pixel   black
+        ``black-and-white``  each pixel   black or white
+        ``grey``             each pixel   any one value for all channels
+        ===================  ===========  ================================
+    density : float
+        The chance of each hit, from 0 to 1.
+
+    References
+    ----------
+    .. [1] Fajardo-Delgado and others, Genetic Programming to Remove Impulse Noise in Color Images,
+       Applied Sciences 14(1), 126, 2024, section 3.1. :DOI:`10.3390/app14010126`
+
+    Examples
+    --------
+    >>> add_noise(np.zeros((2, 2), np.uint8), ImpulseNoise("salt", 1.0)).tolist()
+    [[255, 255], [255, 255]]
     """
 
     kind: ImpulseKind
@@ -53,9 +70,23 @@ class ImpulseNoise:
 
 @dataclass(frozen=True)
 class GaussianNoise:
-    """Add white noise of deviation ``sigma``, in the image's own values (ensemble paper, eq. 1).
+    """Additive white Gaussian noise, as in [1]_.
 
-    The result is unclipped floats. With ``clip`` it keeps the image's type and range instead.
+    Parameters
+    ----------
+    sigma : float
+        The standard deviation, in the image's own values.
+    clip : bool, optional
+        Keep the image's type and range. By default the result is unclipped floats.
+
+    References
+    ----------
+    .. [1] Oh, Bayesian ensemble learning for image denoising, 2013, eq. 1. :arXiv:`1308.1374`
+
+    Examples
+    --------
+    >>> round(add_noise(np.zeros((200, 200)), GaussianNoise(25), rng=0).std())
+    25
     """
 
     sigma: float
@@ -89,7 +120,26 @@ def corrupt(
     data_range: float | None = None,
     clip: bool = False,
 ) -> Corrupted:
-    """Like ``add_noise``, and also return the true impulse mask, in the image's shape."""
+    """Like ``add_noise``, and also say where the impulses are.
+
+    Parameters
+    ----------
+    image, noise, rng, axes, data_range, clip
+        As for ``add_noise``.
+
+    Returns
+    -------
+    image : ndarray
+        The noisy copy.
+    mask : ndarray of bool
+        The samples that impulses hit, in the image's shape. A few may have kept their value.
+
+    Examples
+    --------
+    >>> noisy, mask = corrupt(np.zeros((9, 9), np.uint8), ImpulseNoise("salt", 0.2), rng=0)
+    >>> np.array_equal(mask, noisy == 255)
+    True
+    """
     clean = as_image(image)
     layout = Layout(resolve_axes(clean.shape, axes))
     generator = np.random.default_rng(rng)
@@ -123,13 +173,35 @@ def add_noise(
     data_range: float | None = None,
     clip: bool = False,
 ) -> Image:
-    """A noisy copy of ``image``. Several models apply in turn; alpha is left alone.
+    """Add simulated noise to a copy of an image. Alpha is left alone.
 
-    All but impulses give unclipped floats. ``clip`` keeps the image's type and range after each
-    model, as ``GaussianNoise(sigma, clip=True)`` does.
+    Parameters
+    ----------
+    image : array_like
+        The clean image.
+    noise : noise model, or a list of them
+        Such as ``GaussianNoise`` or ``PhotonNoise``; a list applies in turn. Any value with a
+        method ``apply(values, rng)`` is a model too. It gets float64 values shaped
+        (..., height, width, colours), and returns noisy ones.
+    rng : int or numpy.random.Generator, optional
+        A seed gives the same noise each time.
+    axes : str, optional
+        As for ``denoise``.
+    data_range : float, optional
+        White. Impulses need it unless the image is uint8, or floats within 0–1.
+    clip : bool, optional
+        Keep the image's type and range after each model.
 
-    >>> add_noise(np.zeros((2, 2), np.uint8), ImpulseNoise("salt", 1.0), rng=0).tolist()
-    [[255, 255], [255, 255]]
+    Returns
+    -------
+    noisy : ndarray
+        In the image's type under impulses alone or ``clip``; otherwise unclipped floats.
+
+    Examples
+    --------
+    >>> both = [GaussianNoise(15, clip=True), ImpulseNoise("uniform", 0.1)]
+    >>> add_noise(np.full((4, 4), 100, np.uint8), both, rng=0).dtype
+    dtype('uint8')
     """
     return corrupt(image, noise, rng, axes=axes, data_range=data_range, clip=clip).image
 

@@ -1,6 +1,11 @@
 """The named studies. Each is a module here with a function ``study() -> Study``.
 
 ``impulse_paper.py`` is the study ``impulse-paper``. Modules that start with ``_`` are not studies.
+A module of the same name in ``report/sections`` adds sections to a study's report.
+
+To ship a study's results, copy its ``results.json`` to ``bench/shipped/NAME.json``. Then run
+``python tests/bench/test_shipped.py DATA NAME``. It recomputes a few of the shipped rows and, if
+they agree, records the study's scores on a bundled picture. The tests fail once those move.
 """
 
 import pkgutil
