@@ -31,8 +31,6 @@ Shots = Annotated[
 Seed = Annotated[int, typer.Option(min=0, help="For the first weights and the examples.")]
 
 EXPERTS, CONTEXT = {1: 64, 3: 96}, 32
-SHALLOW = 0.5
-"""Colour, started from grey, spends this share of its budget on the first eight stages."""
 
 LEAST_SIDE = 96
 SAVE_EVERY = 250
@@ -51,8 +49,18 @@ def experts(
             "the second, unless there are --shots.",
         ),
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="For white noise: fewer stages, with fewer experts.")
+    ] = False,
+    series: Annotated[
+        bool, typer.Option("--series", help="Train the experts that use neighbouring planes.")
+    ] = False,
     images: Images = None,
     shots: Shots = None,
+    clips: Annotated[
+        Path | None,
+        typer.Option(help="For --series: clean 8-bit video, as a folder of folders of frames."),
+    ] = None,
     start: Annotated[
         str | None, typer.Option(help="A model to go on from, grey or colour: a file, or shipped.")
     ] = None,
@@ -71,46 +79,52 @@ def experts(
     import numpy as np
 
     from denoise_lib.diagnosis.grain import assumed_grain
-    from denoise_lib.files.experts import SHIPPED_EXPERTS, Purpose, read_experts, write_experts
+    from denoise_lib.files.experts import SHIPPED_EXPERTS, Purpose, read_models, write_experts
     from denoise_lib.files.models.base import Provenance
+    from denoise_lib.gaussian.coupled.model import Experts
+    from denoise_lib.training.experts import starts
     from denoise_lib.training.experts.examples import Examples
     from denoise_lib.training.experts.loop import Checkpoint, budget, train_experts
-    from denoise_lib.training.experts.starts import coloured, for_detectors, untrained
 
     claim_output(output, overwrite)
     rng, channels, earlier = np.random.default_rng(seed), 3 if colour else 1, ""
     if detector is None:
         detector = shots not in (None, ["none"])
-    purpose: Purpose = "detector" if detector else "white"
-    shallow = 0.0
+    purpose: Purpose = "detector" if detector or series else "quick" if quick else "white"
+    if start is None and series:
+        raise InputError("--series builds on experts for one plane. Pass --start shipped.")
     if start is None:
-        model = untrained(channels, EXPERTS[channels], CONTEXT, rng)
+        alone, along = starts.untrained(channels, EXPERTS[channels], CONTEXT, rng), None
     else:
-        model, past = read_experts(
-            SHIPPED_EXPERTS[channels, purpose] if start == "shipped" else start
-        )
+        file = SHIPPED_EXPERTS[channels, purpose] if start == "shipped" else start
+        (alone, along), past = read_models(file)
         earlier = f", after {past.budget}"
-        if model.channels > channels:
+        if alone.channels > channels:
             raise InputError(f"{start} is a colour model. Pass --colour, or start from a grey one.")
-        if model.channels < channels:
-            model, shallow = coloured(model, model.filters.shape[1] * 3 // 2, rng), SHALLOW
-    model = for_detectors(model) if detector else model
-    studio, source = _studio(images, shots if detector else ["none"], data)
-    began = time.process_time()
+        if alone.channels < channels:
+            alone, along = starts.coloured(alone, alone.filters.shape[1] * 3 // 2, rng), None
+    alone = starts.suited(alone, purpose)
+    model = (along or starts.for_series(alone, rng)) if series else alone
+    studio, source = _studio(images, shots if detector else ["none"], data, clips)
+    began = time.monotonic()
 
     def save(state: Checkpoint) -> str:
         used = (
-            f"{state.steps} steps on {state.pixels / 1e6:.0f} million pixels in "
-            f"{(time.process_time() - began) / 60:.0f} processor minutes{earlier}"
+            f"{state.steps} steps on {state.pixels / 1e6:.0f} million pixels"
+            f"{' of series' * series} in {(time.monotonic() - began) / 60:.0f} minutes{earlier}"
         )
-        record = Provenance(data=source, seed=seed, budget=used)
-        write_experts(output, state.network.experts(), record)
+        record, trained = Provenance(data=source, seed=seed, budget=used), state.network.experts()
+        if isinstance(trained, Experts):
+            write_experts(output, trained, record, along)
+        else:
+            write_experts(output, alone, record, trained)
         return used
 
-    examples = Examples(studio, channels, purpose, rng, assumed_grain)
+    kind = "series" if series else "detector" if detector else "white"
+    examples = Examples(studio, channels, kind, assumed_grain)
     spent = budget(minutes, wall_minutes or math.inf)
     with progress_bar("Training the experts") as progress:
-        for state in train_experts(model, examples, spent, shallow):
+        for state in train_experts(model, examples, spent, seed):
             progress(state.share)
             if state.steps % SAVE_EVERY == 0:
                 save(state)
@@ -156,8 +170,10 @@ def _need_torch() -> None:
         raise UnavailableError("Training needs torch: pip install 'denoise-lab[train]'.")
 
 
-def _studio(images: str | None, shots: list[str] | None, data: Path | None) -> tuple["Studio", str]:
-    """The clean pictures and the real pairs, and words for them."""
+def _studio(
+    images: str | None, shots: list[str] | None, data: Path | None, clips: Path | None = None
+) -> tuple["Studio", str]:
+    """The clean pictures, the real pairs and the video, and words for them."""
     from denoise_lib.files.datasets import load_images
     from denoise_lib.files.shots import load_shots
     from denoise_lib.training.simulation import cameras
@@ -185,4 +201,12 @@ def _studio(images: str | None, shots: list[str] | None, data: Path | None) -> t
         real.append(cameras.Shots(pairs, developed=name.startswith("SIDD/")))
         kind = {"PolyU": "PolyU's Canon", "SIDD/train": name}.get(name, Path(name).name)
         source += f"; {kind} pairs ({len(pairs)})"
-    return Studio(Photographs(pictures), real), f"{source}; simulation"
+    videos = (
+        [list(load_images(clip).values()) for clip in sorted(clips.glob("*/"))] if clips else []
+    )
+    if clips:
+        kinds = [{(frame.shape, frame.dtype.name) for frame in video} for video in videos]
+        if not videos or any(len(kind) > 1 or min(kind)[1] != "uint8" for kind in kinds):
+            raise InputError(f"{clips} must hold folders, each with 8-bit frames of one size.")
+        source += f"; {clips.name} ({len(videos)} clips)"
+    return Studio(Photographs(pictures), real, videos), f"{source}; simulation"

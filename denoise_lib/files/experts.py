@@ -15,8 +15,9 @@ from denoise_lib.gaussian.coupled.neighbours import CONTRASTS
 from denoise_lib.gaussian.sequence.members import MEMBERS
 from denoise_lib.noise.spectrum import BANDS
 
-Purpose = Literal["white", "detector"]
-"""White noise on photographs and drawings; or any other noise, or any other scene."""
+Purpose = Literal["white", "quick", "detector"]
+"""White noise on photographs and drawings, at the best effort or at the others; or any other noise,
+or any other scene."""
 
 SHIPPED_EXPERTS: dict[tuple[int, Purpose], Path] = {
     (1, "white"): shipped("experts-grey.safetensors"),

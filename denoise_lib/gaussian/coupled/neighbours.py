@@ -27,6 +27,9 @@ from denoise_lib.noise.spectrum import to_opponent
 CONTRASTS = 3
 """The plane itself, the next on each side, and the second on each side."""
 
+MOST_GAIN = 0.3
+"""A larger change of contrast between planes is left to the judge."""
+
 LEAST_TOTAL = 1e-3
 """Where nothing is trusted, the plane keeps its rough guess."""
 
@@ -55,24 +58,24 @@ class Weighed(NamedTuple):
 def as_members(
     noisy: Planes, neighbours: Sequence[Neighbour], scale: Stabiliser, trust: Planes | None
 ) -> Members:
-    """Each member is first given the plane's own local light: flicker and bleaching are signal."""
+    """Members are given the plane's local light and contrast: flicker and bleaching are signal."""
     differences, counts = gathered(noisy, neighbours)
     deviation = np.broadcast_to(np.float32(scale.curve.variances[0] ** 0.5), noisy.shape)
     if not scale.is_linear:
         near = noisy + (differences[0] + differences[1]) / 3
         levels = ndimage.uniform_filter(near, 5, axes=(1, 2))
         deviation = np.sqrt(scale.curve.variance(levels), dtype=np.float32)
-    rows, columns = (_tents(length) for length in noisy.shape[1:])
-    shares = (deviation / np.float32(scale.grain.sigma)) ** 2 + np.float32(1e-3)
+    variance = (deviation / np.float32(scale.grain.sigma)) ** 2 + np.float32(1e-3)
     deviation = deviation * scale.units[:, None, None]
+    levels = (noisy - noisy.mean(axis=(1, 2), keepdims=True)) / np.float32(scale.grain.sigma)
     for difference, count in zip(differences, counts, strict=True):
         if count.any():
             present = np.minimum(count, 1)
+            difference /= np.float32(scale.grain.sigma)
+            mean = levels + difference * (count / (count + 1))  # its noise is not the difference's
             believed = present if trust is None else present * trust
-            surplus, room = (rows @ (believed * each) @ columns.T for each in (difference, shares))
-            lift = rows.T @ (surplus / (room + np.float32(1e-6))) @ columns
-            difference -= present * shares * lift
-            difference /= deviation
+            difference -= _flicker(difference, mean, variance, believed)
+            difference *= present * (np.float32(scale.grain.sigma) / deviation)
     return Members(differences, counts, deviation)
 
 
@@ -116,3 +119,23 @@ def pooled(differences: Any, weights: Any, own: Any) -> tuple[Any, Any, list[Any
         (pulls[n] + pulls[n + 1] - (weights[n] + weights[n + 1]) * shift) * 0.5**0.5 for n in (0, 2)
     ]
     return shift, total, [-own * shift, *rings]
+
+
+def _flicker(difference: Planes, levels: Planes, variance: Planes, believed: Planes) -> Planes:
+    """The part of ``difference`` that a change of gain and of light explains, under each tent.
+
+    All are in units of the noise. The light goes to each pixel in proportion to its variance.
+    """
+    rows, columns = (_tents(length) for length in levels.shape[1:])
+    area = rows @ believed @ columns.T + np.float32(1e-3)
+    known = believed * levels
+    terms = (known, known * levels, known * difference, believed * difference)
+    level, square, product, change, room = (
+        rows @ each @ columns.T / area for each in (*terms, believed * variance)
+    )
+    gain = (product - level * change) / (np.abs(square - level**2) + room + np.float32(1e-6))
+    gain = gain.clip(-MOST_GAIN, MOST_GAIN)
+    slope, intercept, lift = (
+        rows.T @ each @ columns for each in (gain, gain * level, change / (room + np.float32(1e-6)))
+    )
+    return slope * levels - intercept + lift * variance

@@ -1,20 +1,23 @@
-"""Noisy crops with their clean originals, as the experts will meet them."""
+"""Noisy pictures with their clean originals, as the experts will meet them."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.gaussian.coupled.model import Weights, conditions
+from denoise_lib.gaussian.coupled.neighbours import as_members
 from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
+from denoise_lib.gaussian.sequence.members import REACH, Neighbour
+from denoise_lib.gaussian.sequence.motion import Flow, follow, motion, warp
 from denoise_lib.noise.curve import Curve
 from denoise_lib.noise.detectors import Rng
 from denoise_lib.noise.grain_model import GrainModel
-from denoise_lib.noise.spectrum import to_opponent
-from denoise_lib.training.simulation.chance import cloud, log_uniform
+from denoise_lib.training.simulation.chance import cloud, log_uniform, pick
+from denoise_lib.training.simulation.movies import expose_series
 from denoise_lib.training.simulation.studio import Studio
 from denoise_lib.training.simulation.truth import Exposure
 
@@ -41,67 +44,86 @@ SHARES = {
 }
 """How often each set of experts meets each kind of exposure."""
 
-EXPOSURE_SIDE = 160
+SIDE, SERIES_SIDE = 160, 128
 """Large enough to be diagnosed, and to give several crops."""
 
-POOL, CROPS_EACH = 160, 5
+TARGETS = 4
+"""How many planes of a series become examples."""
+
 DISTRUSTED_SHARE = 0.08
 
 Diagnose = Callable[[Planes], GrainModel | None]
 
-
-class Example(NamedTuple):
-    """A crop in levels, less the first level of its curve, and all that the experts are given."""
-
-    noisy: Planes
-    clean: Planes
-    start: Planes
-    """The noisy crop, stabilised and in opponent colours."""
-    trust: Planes
-    hints: Weights
-    told: Weights
-    pieces: Weights
-    units: Weights
-    variance: Weights
-    """The true variance of each sample."""
+Example = dict[str, Weights]
+"""All that the experts are given of a picture, and its truth: see ``example``."""
 
 
+@dataclass(frozen=True)
 class Examples:
-    """Crops from a pool of exposures, which is renewed as it is drawn on.
+    """Draws examples for one set of experts: ``white``, ``detector`` or ``series``.
 
     With ``diagnose`` the experts are told its estimate of the noise, so that they learn to
     forgive its errors.
     """
 
-    def __init__(
-        self, studio: Studio, channels: int, purpose: str, rng: Rng, diagnose: Diagnose | None
-    ) -> None:
-        self.studio, self.channels, self.rng, self.diagnose = studio, channels, rng, diagnose
-        self.shares = SHARES[channels, purpose]
-        self._pool: list[tuple[Exposure, GrainModel]] = []
-        self._drawn = 0
+    studio: Studio
+    channels: int
+    purpose: str
+    diagnose: Diagnose | None
 
-    def draw(self, side: int) -> Example:
-        """One crop."""
-        rng = self.rng
-        if len(self._pool) < POOL or self._drawn % CROPS_EACH == 0:
-            made = self.studio.expose(self.shares, EXPOSURE_SIDE, self.channels, rng)
-            assert made.grain
-            found = self.diagnose(made.noisy) if self.diagnose and rng.random() < 0.85 else None
-            told = found or _blurred(made.grain, rng)
-            self._pool = [
-                *self._pool[1 - POOL :],
-                (made, replace(told, developed=made.grain.developed)),
-            ]
-        self._drawn += 1
-        made, told = self._pool[rng.integers(len(self._pool))]
-        top, left = (rng.integers(length - side + 1) for length in made.noisy.shape[1:])
-        crop = np.s_[:, top : top + side, left : left + side]
-        return example(replace(made, noisy=made.noisy[crop], clean=made.clean[crop]), told, rng)
+    def __call__(self, rng: Rng) -> list[Example]:
+        """A few, all of one size."""
+        if self.purpose == "series":
+            return self._series(rng)
+        made = self.studio.expose(SHARES[self.channels, self.purpose], SIDE, self.channels, rng)
+        margins = [(0, 0), *((0, SIDE - length) for length in made.noisy.shape[1:])]
+        told = self._told(made, made.noisy, rng, 0.85)
+        noisy, clean = (np.pad(each, margins, "symmetric") for each in (made.noisy, made.clean))
+        return [example(replace(made, noisy=noisy, clean=clean), told, rng)]
+
+    def _series(self, rng: Rng) -> list[Example]:
+        count = rng.integers(*pick(rng, {(2, 6): 3, (6, 14): 4, (14, 2 * REACH + 4): 3}))
+        made = expose_series(self.studio, int(count), SERIES_SIDE, self.channels, rng)
+        noisy, clean = (
+            each.reshape(self.channels, -1, SERIES_SIDE, SERIES_SIDE).swapaxes(0, 1)
+            for each in (made.noisy, made.clean)
+        )
+        told = self._told(made, made.noisy[:, : 3 * SERIES_SIDE], rng, 0.35)
+        flows = flows_between(noisy)
+        return [
+            example(replace(made, noisy=noisy[n], clean=clean[n]), told, rng, near(noisy, flows, n))
+            for n in rng.permutation(len(noisy))[:TARGETS].tolist()
+        ]
+
+    def _told(self, made: Exposure, seen: Planes, rng: Rng, diagnosed: float) -> GrainModel:
+        assert made.grain
+        found = self.diagnose(seen) if self.diagnose and rng.random() < diagnosed else None
+        return replace(found or _blurred(made.grain, rng), developed=made.grain.developed)
 
 
-def example(made: Exposure, told: GrainModel, rng: Rng) -> Example:
-    """``made`` as the experts see it; in a few, some samples are lost and roughly filled in."""
+def flows_between(stack: Planes) -> list[Flow]:
+    """From each plane of (planes, channels, rows, columns) to the next."""
+    brightness = stack.mean(axis=1)
+    return [motion(*pair) for pair in pairwise(brightness)]
+
+
+def near(stack: Planes, flows: Sequence[Flow], target: int) -> list[Neighbour]:
+    """The planes within reach of ``target``, aligned with it."""
+    ways = {1: flows[target:], -1: [-flow for flow in reversed(flows[:target])]}
+    return [
+        Neighbour(warp(stack[target + sign * steps], flow), sign * steps)
+        for sign, chain in ways.items()
+        for steps, flow in enumerate(follow(chain[:REACH]), 1)
+    ]
+
+
+def example(
+    made: Exposure, told: GrainModel, rng: Rng, neighbours: Sequence[Neighbour] | None = None
+) -> Example:
+    """``made`` as the experts see it, in levels less the first level of its curve.
+
+    In a few, some samples are lost and roughly filled in. ``variance`` is the true one.
+    """
     assert made.grain
     noisy, trust, lost = made.noisy, np.ones(made.noisy.shape, np.float32), 0.0
     if rng.random() < DISTRUSTED_SHARE:
@@ -117,17 +139,19 @@ def example(made: Exposure, told: GrainModel, rng: Rng) -> Example:
         weights, sums = near + 1e-2 * far
         noisy = np.where(hit, (sums + 1e-8 * noisy.mean()) / (weights + 1e-8), noisy)
     scale = Stabiliser(told)
-    return Example(
-        noisy - scale.origin,
-        made.clean - scale.origin,
-        to_opponent(scale.stabilise(noisy)),
-        trust,
-        scale.hints(noisy),
-        conditions(told, lost),
-        scale.pieces,
-        scale.units,
-        made.grain.deviation(made.clean) ** 2,
-    )
+    fields = {
+        "noisy": noisy - scale.origin,
+        "clean": made.clean - scale.origin,
+        "trust": trust,
+        "hints": scale.hints(noisy),
+        "told": conditions(told, lost),
+        "pieces": scale.pieces,
+        "units": scale.units,
+        "variance": made.grain.deviation(made.clean) ** 2,
+    }
+    if neighbours is not None:
+        fields |= as_members(noisy, neighbours, scale, trust)._asdict()
+    return {name: np.ascontiguousarray(array, np.float32) for name, array in fields.items()}
 
 
 def _blurred(grain: GrainModel, rng: Rng) -> GrainModel:

@@ -1,5 +1,6 @@
 """Train one set of coupled experts, for every level of the noise that it is meant for."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,20 +9,33 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from denoise_lib.gaussian.coupled.model import EXITS, Experts
-from denoise_lib.training.experts.examples import Example, Examples
+from denoise_lib.gaussian.coupled.model import EXITS, Experts, SeriesExperts
 from denoise_lib.training.experts.fused_stage import FusedStage
-from denoise_lib.training.experts.network import Batch, Network
+from denoise_lib.training.experts.network import Exits, Network, SeriesNetwork
+from denoise_lib.training.experts.plain_stage import plain_stage
+from denoise_lib.training.experts.pool import Batch, Draw, Pool, Supply
 from denoise_lib.training.soap import Soap
 
-BATCH, GPU_BATCH = 8, 32
-SIDE, LATE_SIDE, LATE = 64, 96, 0.7
-"""Small crops give more steps; larger ones, late in the training, teach the longer reach."""
 
-PEAK_RATE, WARM_UP_STEPS = {1: 2.5e-3, 3: 1.5e-3}, 200
+@dataclass(frozen=True)
+class Pace:
+    """How a device is best kept busy."""
+
+    batch: int
+    side: int
+    pool_bytes: float
+    crops_each: float
+    """How many crops are trained on for each new example."""
+
+
+PROCESSOR, GPU = Pace(8, 72, 2e8, 5), Pace(32, 96, 4e9, 25)
+
+PEAK_RATE = {1: 2.5e-3, 3: 1.5e-3}
+WARM_UP_STEPS, WARM_UP_SHARE = 200, 0.15
 EXIT_WEIGHTS = (0.08, 0.3, 1.0)
 ERROR_FLOOR = 0.02
-"""Of the noise's variance. It is added before the logarithm, so blank crops do not dominate."""
+"""Of the noise's variance. It is added before the logarithm, so blank crops do not dominate.
+Neighbouring planes leave less, so there it is a third of this."""
 
 EVEN_SHARE = 0.3
 """Of the loss, for the error in units of the local noise, which keeps dim regions in view."""
@@ -31,11 +45,12 @@ EVEN_SHARE = 0.3
 class Checkpoint:
     """The state of a training run."""
 
-    network: Network
+    network: Network | SeriesNetwork
     steps: int
     pixels: int
     share: float
-    loss: float
+    loss: Tensor
+    """A running mean."""
 
 
 def budget(minutes: float, wall_minutes: float) -> Callable[[], float]:
@@ -47,52 +62,84 @@ def budget(minutes: float, wall_minutes: float) -> Callable[[], float]:
     )
 
 
+def log_error(exits: Exits, batch: Batch) -> Tensor:
+    """The log of each crop's squared error, in linear light, so that the mean is the best guess."""
+    floor, total = ERROR_FLOOR / (3 if "counts" in batch else 1), []
+    for (levels, deviation), share in zip(exits, EXIT_WEIGHTS[-len(exits) :], strict=True):
+        squares = (levels - batch["clean"]).square()
+        plain, even = (
+            ((squares * w).mean((0, 1, 2)) / (batch["variance"] * w).mean((0, 1, 2)) + floor).log()
+            for w in (1.0, deviation.detach() ** -2)
+        )
+        total.append(share * plain.lerp(even, EVEN_SHARE).mean())
+    return torch.stack(total).sum()
+
+
 def train_experts(
-    start: Experts, examples: Examples, spent: Callable[[], float], shallow: float = 0.0
+    start: Experts | SeriesExperts,
+    draw: Draw,
+    spent: Callable[[], float],
+    seed: int = 0,
+    *,
+    workers: int | None = None,
+    pace: Pace | None = None,
+    rate: float | None = None,
 ) -> Iterator[Checkpoint]:
     """Improve ``start`` until ``spent``, the share of the budget used, reaches 1.
 
-    It uses a GPU if torch has one. The first ``shallow`` of the budget goes to the stages of the
-    normal effort alone. Yields after every step.
+    It uses a GPU if torch has one, and then ``workers`` processes draw the examples: by default,
+    one for each other core. Yields after every step.
     """
     torch.set_flush_denormal(True)
-    if torch.cuda.is_available():
-        network, device, count = Network(start, device="cuda"), "cuda", GPU_BATCH
-    else:
-        precision = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-        network, device, count = Network(start, FusedStage.apply, "cpu", precision), "cpu", BATCH
-    optimiser, pixels, usual_norm = Soap(network.parameters.values()), 0, float("inf")
-    while (share := spent() if optimiser.steps else 0.0) < 1:
-        side = SIDE if share < LATE else LATE_SIDE
-        batch = stacked([examples.draw(side) for _ in range(count)], device)
-        exits = network(batch, EXITS["normal" if share < shallow else "best"])
-        losses = torch.stack([_loss(*each, batch) for each in exits])
-        (losses @ losses.new_tensor(EXIT_WEIGHTS[-len(exits) :])).backward()
-        norm = float(torch.nn.utils.clip_grad_norm_(network.parameters.values(), 2 * usual_norm))
-        usual_norm = min(0.98 * usual_norm + 0.02 * min(norm, 2 * usual_norm), 10 * norm)
-        warmth = min((optimiser.steps + 1) / WARM_UP_STEPS, 1)
-        optimiser.step(PEAK_RATE[start.channels] * warmth * (1 - share))
-        pixels += count * side**2
-        yield Checkpoint(network, optimiser.steps, pixels, share, losses[-1].item())
-
-
-def stacked(examples: list[Example], device: str = "cpu") -> Batch:
-    """The examples side by side, along a last axis."""
-    fields = zip(Example._fields, zip(*examples, strict=True), strict=True)
-    return {
-        name: torch.from_numpy(np.stack(each, axis=-1, dtype=np.float32)).to(device)
-        for name, each in fields
-    }
-
-
-def _loss(levels: Tensor, deviation: Tensor, batch: Batch) -> Tensor:
-    """The log of each crop's squared error, in linear light, so that the mean is the best guess."""
-    squares, variance = (levels - batch["clean"]).square(), batch["variance"]
-    weights = deviation.detach() ** -2
-    plain, even = (
-        (
-            ((squares * w).mean(dim=(0, 1, 2)) / (variance * w).mean(dim=(0, 1, 2))) + ERROR_FLOOR
-        ).log()
-        for w in (1.0, weights)
+    torch.manual_seed(seed)
+    rng, on_gpu = np.random.default_rng(seed), torch.cuda.is_available()
+    device, pace = "cuda" if on_gpu else "cpu", pace or (GPU if on_gpu else PROCESSOR)
+    workers = ((os.cpu_count() or 1) - 1) * on_gpu if workers is None else workers
+    deliveries, pool = Supply(draw, seed).deliveries(workers), Pool(pace.pool_bytes, device)
+    is_half = on_gpu or torch.cpu._is_avx512_bf16_supported()
+    setup = (plain_stage if on_gpu else FusedStage.apply, device)
+    precision = torch.bfloat16 if is_half else torch.float32
+    network = (
+        Network(start, *setup, precision)
+        if isinstance(start, Experts)
+        else SeriesNetwork(start, *setup, precision)
     )
-    return plain.lerp(even, EVEN_SHARE).mean()
+    parameters, peak = list(network.parameters.values()), rate or PEAK_RATE[start.channels]
+    optimiser, batch = Soap(parameters), Batch()
+    usual_norm, mean_loss = torch.tensor(1e3, device=device), torch.zeros((), device=device)
+
+    def learn() -> None:
+        error = log_error(network(batch, EXITS["best"]), batch)
+        error.backward()  # type: ignore[no-untyped-call]
+        gradients = [each.grad.nan_to_num_(0, 0, 0) for each in parameters if each.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients)
+        torch._foreach_mul_(gradients, (2 * usual_norm / (norm + 1e-12)).clamp(max=1))
+        usual_norm.lerp_(norm.minimum(2 * usual_norm), 0.02).clamp_(max=10 * norm + 1e-6)
+        mean_loss.lerp_(error.detach().nan_to_num(0, 0, 0), 0.005)
+        optimiser.move()
+
+    step = learn
+    while (share := spent() if optimiser.steps else 0.0) < 1:
+        while pool.added < (optimiser.steps / pace.crops_each + 4) * pace.batch:
+            pool.add(next(deliveries))
+        for name, crops in pool.crops(pace.batch, pace.side, rng).items():
+            batch.setdefault(name, torch.empty(crops.shape, device=device)).copy_(crops)
+        if on_gpu and step is learn:
+            step = _recorded(learn)
+        warmth = max((optimiser.steps + 1) / WARM_UP_STEPS, share / WARM_UP_SHARE)
+        optimiser.step(peak * min(warmth, 1) * (1 - share), step)
+        pixels = optimiser.steps * pace.batch * pace.side**2
+        yield Checkpoint(network, optimiser.steps, pixels, share, mean_loss)
+
+
+def _recorded(learn: Callable[[], None]) -> Callable[[], None]:
+    """As a CUDA graph. A step is a thousand small kernels, and Python cannot keep up with them."""
+    torch.compiler.config.recompile_limit = 64  # type: ignore[attr-defined]
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(2):  # these compile it; the optimiser's rate is still 0
+            learn()
+    with torch.cuda.graph(graph, stream=side):
+        learn()
+    return graph.replay

@@ -1,4 +1,4 @@
-"""The stages of ``gaussian.coupled.stages`` in torch, for training."""
+"""``gaussian.coupled.stages`` and ``gaussian.coupled.neighbours`` in torch, for training."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -8,10 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from denoise_lib.gaussian.coupled.guides import GUIDES, Guide
-from denoise_lib.gaussian.coupled.model import EXITS, SIDE, Experts
+from denoise_lib.gaussian.coupled.guides import GUIDES
+from denoise_lib.gaussian.coupled.model import EXITS, SIDE, Experts, SeriesExperts
+from denoise_lib.gaussian.coupled.neighbours import brightness, pooled
 from denoise_lib.noise.spectrum import OPPONENT
+from denoise_lib.training.experts.members import consult
 from denoise_lib.training.experts.plain_stage import plain_stage
+from denoise_lib.training.experts.pool import Batch
 
 STEP_SCALES = {
     "output_filters": 1 / 9,  # nine patches overlap at each pixel
@@ -20,11 +23,14 @@ STEP_SCALES = {
     "data_weights": 0.5,
     "offsets": 2.0,
     "hint_weights": 4.0,
+    "extra_filters": 0.5,
 }
 """Parameters are weights divided by these, so that one learning rate suits them all."""
 
-Batch = dict[str, Tensor]
-"""The fields of ``Example``, each with the batch as its last axis."""
+Stage = Callable[..., tuple[Tensor, Tensor]]
+
+Exits = list[tuple[Tensor, Tensor]]
+"""At each exit, the estimate in levels and the told σ there."""
 
 
 class Network:
@@ -33,7 +39,7 @@ class Network:
     def __init__(
         self,
         start: Experts,
-        stage: Callable[..., tuple[Tensor, Tensor]] = plain_stage,
+        stage: Stage = plain_stage,
         device: str = "cpu",
         precision: torch.dtype = torch.float32,
     ) -> None:
@@ -43,6 +49,7 @@ class Network:
             name: torch.tensor(array / STEP_SCALES.get(name, 1.0), device=device).requires_grad_()
             for name, array in weights.items()
         }
+        self.opponent = torch.tensor(OPPONENT, device=device)
 
     def weights(self) -> dict[str, Tensor]:
         """The arrays of ``Experts``."""
@@ -59,12 +66,19 @@ class Network:
         arrays = {name: w.detach().cpu().numpy().copy() for name, w in self.weights().items()}
         return Experts(**arrays, places=self.places)
 
-    def __call__(self, batch: Batch, depth: int = EXITS["best"]) -> list[tuple[Tensor, Tensor]]:
-        """At each exit up to ``depth``, the estimate in levels and the told σ there."""
+    def __call__(self, batch: Batch, depth: int = EXITS["best"]) -> Exits:
+        """The exits up to ``depth``."""
+        return self.unroll(batch, depth)[0]
+
+    def unroll(
+        self, batch: Batch, depth: int, extra: Tensor | None = None, context: Tensor | None = None
+    ) -> tuple[Exits, Tensor]:
+        """The exits, and the last context."""
         weights = self.weights()
+        banks = [weights[name] for name in ("filters", "residual_filters", "extra_filters")]
         stages = zip(
             self.places,
-            torch.cat([weights["filters"], weights["residual_filters"]], dim=2),
+            torch.cat(banks, dim=2),
             weights["offsets"][..., None],
             weights["data_weights"],
             *(weights[name] for name in ("mixing", "coupling", "output_filters")),
@@ -72,72 +86,131 @@ class Network:
             weights["biases"] @ batch["told"],
             strict=True,
         )
-        context = torch.tensordot(weights["hint_weights"], batch["hints"], 1).to(self.precision)
-        estimate, residual, exits = batch["start"], torch.zeros_like(batch["start"]), []
+        if context is None:
+            context = torch.tensordot(weights["hint_weights"], batch["hints"], 1)
+        context, scales = context.to(self.precision), (batch["pieces"], batch["units"])
+        estimate = _rotate(_stabilise(batch["noisy"], *scales), self.opponent)
+        residual, exits = torch.zeros_like(estimate), []
+        compare = _compiled if estimate.is_cuda else _compare
         for done, (place, inward, offsets, data_weight, *rest) in enumerate(
             islice(stages, depth), 1
         ):
-            seen, banks = [estimate, residual], [inward]
+            seen, banks = [estimate, residual, *([] if extra is None else [extra])], [inward]
             if place.guide is not None:
-                seen.append(_consult(GUIDES[place.guide], estimate, residual) - estimate)
+                seen.append(consult(GUIDES[place.guide], estimate, residual) - estimate)
                 banks.append(weights["guide_filters"][place.guide])
-            planes, inward, scale = (
-                torch.cat(seen),
-                torch.cat([*banks, offsets], dim=1),
-                place.scale,
-            )
-            if scale == 1:
+            planes, inward = torch.cat(seen), torch.cat([*banks, offsets], dim=1)
+            if (scale := place.scale) == 1:
                 removed, context = self.stage(place.offset, planes, context, inward, *rest)
             else:
                 coarse = _reduce(context, scale)
                 planes = _reduce(planes, scale) * scale
                 removed, new = self.stage(place.offset, planes, coarse, inward, *rest)
-                removed = _enlarge(removed / scale, scale, "bilinear")
-                context = context + _enlarge(new - coarse, scale, "nearest")
+                removed = _interpolate(removed / scale, scale)
+                context = _add_coarse(context, new - coarse)
             estimate = estimate - removed + data_weight * residual
-            levels, deviation = _restore(_rotate(estimate, OPPONENT.T), batch)
-            residual = _rotate((batch["noisy"] - levels) / deviation * batch["trust"], OPPONENT)
+            levels, deviation, residual = compare(
+                estimate, batch["noisy"], batch["trust"], *scales, self.opponent
+            )
             if done in EXITS.values() or done == len(self.places):
                 exits.append((levels, deviation))
-        return exits
+        return exits, context
 
 
-def _rotate(planes: Tensor, rotation: np.ndarray) -> Tensor:
-    return planes if len(planes) == 1 else torch.tensordot(planes.new_tensor(rotation), planes, 1)
+class SeriesNetwork:
+    """``SeriesExperts`` as parameters."""
 
-
-def _restore(stabilised: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """``Stabiliser.restore``, and the deviation that it divides a residual by."""
-    units = batch["units"][:, None, None]
-    starts, lengths, sigmas, slopes = batch["pieces"]
-    v = stabilised * units
-    with torch.no_grad():
-        piece = sum((v > start) & (sigma > 0) for start, sigma in zip(starts, sigmas, strict=True))
-        risen = functional.pad(
-            (lengths * (sigmas + slopes * lengths / 2))[:-1].cumsum(0), (0, 0, 1, 0)
+    def __init__(
+        self,
+        start: SeriesExperts,
+        stage: Stage = plain_stage,
+        device: str = "cpu",
+        precision: torch.dtype = torch.float32,
+    ) -> None:
+        self.judge, self.stages = (
+            Network(each, stage, device, precision) for each in (start.judge, start.experts)
         )
-        table = torch.stack([starts, risen, sigmas, slopes])
-        below = table[:, :1] * table.new_tensor([1, 1, 1, 0])[:, None, None]
-        index = piece * v.shape[-1] + torch.arange(v.shape[-1], device=v.device)
-        start, level, sigma, slope = torch.cat([below, table], dim=1).flatten(1)[:, index]
-    run = v - start
-    deviation = torch.addcmul(sigma, slope, run)
-    return torch.addcmul(level, run, sigma + deviation, value=0.5), deviation * units
+        self.verdicts, self.handover = (
+            torch.tensor(each, device=device).requires_grad_()
+            for each in (start.verdicts, start.handover)
+        )
+        self.parameters = {f"judge.{name}": each for name, each in self.judge.parameters.items()}
+        self.parameters |= {"verdicts": self.verdicts, "handover": self.handover}
+        self.parameters |= self.stages.parameters
+
+    def experts(self) -> SeriesExperts:
+        """The model as it stands."""
+        matrices = (each.detach().cpu().numpy().copy() for each in (self.verdicts, self.handover))
+        return SeriesExperts(self.judge.experts(), self.stages.experts(), *matrices)
+
+    def __call__(self, batch: Batch, depth: int = EXITS["best"]) -> Exits:
+        """The exits up to ``depth``."""
+        differences = batch["differences"]
+        context = self.judge.unroll(batch, EXITS["best"], brightness(differences))[1].float()
+        odds = torch.tensordot(self.verdicts[:, :-1], context, 1)
+        agreement = torch.sigmoid(odds + self.verdicts[:, -1, None, None, None])
+        weights = _sites(batch["counts"], 2) * agreement[:, None, :, None, :, None]
+        weights = weights.view(batch["counts"].shape)
+        shift, total, contrasts = pooled(differences, weights, batch["trust"])
+        planes = total[:, ::2, ::2].mean(dim=0, keepdim=True).clamp(min=1).log()
+        observed = {"noisy": batch["noisy"] + shift * batch["deviation"]}
+        return self.stages.unroll(
+            batch | observed | {"trust": total.clamp(max=1)},
+            depth,
+            torch.cat([_rotate(contrast, self.stages.opponent) for contrast in contrasts]),
+            torch.tensordot(self.handover, torch.cat([context, planes]), 1),
+        )[0]
 
 
-def _consult(guide: Guide, estimate: Tensor, residual: Tensor) -> Tensor:
-    """A member's estimate of each crop. No gradient flows through it."""
-    pilots, residuals = (
-        t.detach().permute(3, 0, 1, 2).contiguous().cpu() for t in (estimate, residual)
-    )
-    pairs = zip((pilots + residuals).numpy(), pilots.numpy(), strict=True)
-    return estimate.new_tensor(np.stack([guide.estimate(*pair) for pair in pairs], axis=-1))
+def _rotate(planes: Tensor, rotation: Tensor) -> Tensor:
+    """Term by term, since a GPU's matrix products keep too few digits for bright pictures."""
+    if len(planes) == 1:
+        return planes
+    first, *others = (rotation[:, n, None, None, None] * plane for n, plane in enumerate(planes))
+    return sum(others, first)
+
+
+def _stabilise(above: Tensor, pieces: Tensor, units: Tensor) -> Tensor:
+    """``Stabiliser.stabilise``, of levels less the curve's first."""
+    _, lengths, sigmas, slopes = pieces[:, :, None, None, None]
+    rises = (lengths * (sigmas + slopes * lengths / 2)).clamp(max=1e30)
+    knots = torch.cat([torch.zeros_like(rises[:1]), rises[:-1].cumsum(dim=0)])
+    run = torch.minimum((above - knots).clamp(min=0), rises)
+    ends = (sigmas**2 + 2 * slopes * run).clamp(min=1e-20).sqrt()
+    within = (2 * run / (sigmas + ends)).sum(dim=0)
+    return (above.clamp(max=0) / sigmas[0] + within) / units[:, None, None]
+
+
+def _compare(
+    estimate: Tensor, noisy: Tensor, trust: Tensor, pieces: Tensor, units: Tensor, opponent: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """``Stabiliser.restore``, the deviation there, and ``Stabiliser.residual``."""
+    units = units[:, None, None]
+    v = _rotate(estimate, opponent.T) * units
+    starts, lengths, sigmas, slopes = pieces[:, :, None, None, None]
+    run = torch.minimum((v - starts).clamp(min=0), lengths)
+    levels = v.clamp(max=0) * sigmas[0] + (run * (sigmas + slopes * run / 2)).sum(dim=0)
+    deviation = (sigmas[0] + (slopes * run).sum(dim=0)) * units
+    return levels, deviation, _rotate((noisy - levels) / deviation * trust, opponent)
+
+
+_compiled = torch.compile(_compare, dynamic=False, fullgraph=True)
+
+
+def _sites(planes: Tensor, side: int) -> Tensor:
+    """(…, rows, columns, batch) as (…, rows / side, side, columns / side, side, batch)."""
+    return planes.unflatten(-2, (-1, side)).unflatten(-4, (-1, side))
 
 
 def _reduce(planes: Tensor, scale: int) -> Tensor:
-    return functional.avg_pool2d(planes.permute(0, 3, 1, 2), scale).permute(0, 2, 3, 1)
+    return _sites(planes, scale).mean(dim=(2, 4))
 
 
-def _enlarge(planes: Tensor, scale: int, mode: str) -> Tensor:
-    larger = functional.interpolate(planes.permute(0, 3, 1, 2), scale_factor=scale, mode=mode)
-    return larger.permute(0, 2, 3, 1)
+def _add_coarse(context: Tensor, coarse: Tensor) -> Tensor:
+    sites = _sites(context, context.shape[1] // coarse.shape[1])
+    return (sites + coarse[:, :, None, :, None]).reshape(context.shape)
+
+
+def _interpolate(planes: Tensor, scale: int) -> Tensor:
+    planes = planes.permute(0, 3, 1, 2)
+    return functional.interpolate(planes, scale_factor=scale, mode="bilinear").permute(0, 2, 3, 1)

@@ -95,8 +95,13 @@ def clean(photographs: Photographs, side: int, channels: int, rng: Rng) -> Expos
 
 
 def white(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
+    """A picture, through ``add_white``."""
+    return add_white(picture(photographs, side, channels, rng), rng)
+
+
+def add_white(levels: Values, rng: Rng) -> Exposure:
     """White Gaussian noise, as in the papers: as floats, or clipped to 8 bits."""
-    levels = picture(photographs, side, channels, rng)
+    channels = levels.shape[2]
     sigma = log_uniform(rng, *pick(rng, {(PLAIN_SIGMA, 11): 4, (11, 58): 5, (58, 110): 0.5}))
     curve, gains = (
         Curve.even(sigma),
@@ -113,10 +118,15 @@ def white(photographs: Photographs, side: int, channels: int, rng: Rng) -> Expos
 
 
 def processed(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
-    """Noise of a random smooth spectrum and a bent curve, perhaps saved as a JPEG."""
+    """A picture, sharp or soft, through ``process``."""
     levels = picture(photographs, side, channels, rng)
     if rng.random() < 0.5:
         levels = ndimage.gaussian_filter(levels, rng.uniform(0.4, 1.3), axes=(0, 1))
+    return process(levels, rng)
+
+
+def process(levels: Values, rng: Rng) -> Exposure:
+    """Noise of a random smooth spectrum and a bent curve, perhaps saved as a JPEG."""
     brightness = (levels - levels.mean()) / 64
     uneven = np.exp(rng.normal(0, 0.2) * brightness - abs(rng.normal(0, 0.05)) * brightness**2)
     levels = levels * 0.8 + 25  # so that little is clipped
@@ -126,8 +136,13 @@ def processed(photographs: Photographs, side: int, channels: int, rng: Rng) -> E
 
 
 def phone(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
-    """A raw frame developed with no noise reduction."""
-    levels = photographs.draw(side, rng, log_uniform(rng, 0.6, 3)) * log_uniform(rng, 0.3, 1)
+    """A photograph, through ``develop``."""
+    return develop(photographs.draw(side, rng, log_uniform(rng, 0.6, 3)), channels, rng)
+
+
+def develop(levels: Values, channels: int, rng: Rng) -> Exposure:
+    """A raw frame of these RGB levels, developed with no noise reduction."""
+    levels = levels * log_uniform(rng, 0.3, 1)
     camera = CameraNoise(
         log_uniform(rng, 25, 1500),
         log_uniform(rng, 0.5, 4),

@@ -45,11 +45,22 @@ def scene(photographs: Photographs, side: int, channels: int, rng: Rng) -> tuple
 def counted(
     photographs: Photographs, side: int, channels: int, rng: Rng, spiky: bool = False
 ) -> Exposure:
-    """Photons, perhaps amplified, smeared or blurred; then read out, rounded and clipped.
+    """A sky or a scene, through ``count``.
 
     ``spiky`` favours what looks like impulses: stars, and few photons with a spread of gains.
     """
-    photons, sharp = _photons(photographs, side, channels, rng, spiky)
+    if rng.random() < (0.3 if spiky else 0.15):
+        background = log_uniform(rng, 1, 3000)
+        stars = sky(side, rng)[..., None] * rng.uniform(0.6, 1, channels)
+        photons = background + stars * background**0.5 * log_uniform(rng, 1, 20)
+        return count(photons, False, rng, spiky)
+    light, sharp = scene(photographs, side, channels, rng)
+    return count(lit(light, sharp, rng, spiky), sharp, rng, spiky)
+
+
+def count(photons: Values, sharp: bool, rng: Rng, spiky: bool = False) -> Exposure:
+    """Photons, perhaps amplified, smeared or blurred; then read out, rounded and clipped."""
+    height, width, channels = photons.shape
     excess = pick(
         rng, {0.0: 1 if spiky and photons.mean() < 10 else 5, 0.17: 1.5, 0.4: 1, 0.7: 1, 1.0: 1.5}
     )
@@ -64,7 +75,7 @@ def counted(
     slope = 1 + excess if spread == "none" else np.mean(shots**2) / photons.mean() + 1e-9
     is_white = spread == "none"
     if rng.random() < 0.08:  # each row or column is read with an offset of its own
-        shape = (side, 1, channels) if rng.random() < 0.6 else (1, side, channels)
+        shape = (height, 1, channels) if rng.random() < 0.6 else (1, width, channels)
         reads, is_white = reads + rng.normal(0, rng.uniform(0.05, 0.3) * reads.std(), shape), False
     uneven = log_uniform(rng, 0.003, 0.05) if rng.random() < 0.1 else 0.0
     noise = shots + reads + (uneven * photons * rng.standard_normal(shots.shape) if uneven else 0)
@@ -94,9 +105,13 @@ def counted(
 
 
 def scanned(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
+    """A scene, through ``scan``."""
+    return scan(scene(photographs, side, channels, rng)[0], rng)
+
+
+def scan(light: Values, rng: Rng) -> Exposure:
     """About a photon a pixel, as in a fast scan: tall pulses with tails, through an amplifier that
     saturates softly."""
-    light, _ = scene(photographs, side, channels, rng)
     light = light + light.mean() * log_uniform(rng, 0.1, 4)
     photons = light * (log_uniform(rng, 0.15, 5) / (light.mean() + 1e-9))
     pulses = PhotonNoise(1, excess=log_uniform(rng, 0.03, 1)).apply(photons, rng)
@@ -138,31 +153,29 @@ def speckled(photographs: Photographs, side: int, channels: int, rng: Rng) -> Ex
 
 
 def even(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposure:
+    """A scene, through ``add_even``."""
+    return add_even(*scene(photographs, side, channels, rng), rng)
+
+
+def add_even(light: Values, sharp: bool, rng: Rng) -> Exposure:
     """Gaussian noise that is the same at every level: white, smeared or blurred."""
-    light, sharp = scene(photographs, side, channels, rng)
     clean, spread = PEAK * light, pick(rng, {"none": 4, "smeared": 2, "blurred": 4})
     model = GaussianNoise(1) if spread == "none" else _spread(spread, GaussianNoise(1), rng)
     noise = model.apply(0 * clean, rng)
     sigma = log_uniform(rng, 4 if sharp else 1.6, 150 if rng.random() < 0.3 else 50)
     noisy = clean + noise * (sigma / noise.std())
-    law = quadratic(clean, 0, (sigma**2, 0, 0)), np.ones(channels)
+    law = quadratic(clean, 0, (sigma**2, 0, 0)), np.ones(light.shape[2])
     noisy = np.rint(noisy) if rng.random() < 0.6 else noisy
     return exposure(noisy, clean, law, white=spread == "none", sharp=sharp)
 
 
-def _photons(
-    photographs: Photographs, side: int, channels: int, rng: Rng, spiky: bool
-) -> tuple[Values, bool]:
-    if rng.random() < (0.3 if spiky else 0.15):
-        background = log_uniform(rng, 1, 3000)
-        stars = sky(side, rng)[..., None] * rng.uniform(0.6, 1, channels)
-        return background + stars * background**0.5 * log_uniform(rng, 1, 20), False
-    light, sharp = scene(photographs, side, channels, rng)
+def lit(light: Values, sharp: bool, rng: Rng, spiky: bool = False) -> Values:
+    """The mean number of photons in each pixel, background included."""
     peaks = {(0.3, 20): 1.0} if spiky else {(0.15, 2): 1.2, (2, 200): 7, (200, 5000): 1.8}
     peak = log_uniform(rng, *pick(rng, peaks))
     background = log_uniform(rng, 0.002, 0.6) if rng.random() < 0.9 else log_uniform(rng, 0.6, 10)
     photons = peak * (light + background * (not sharp))
-    return photons * max(1, 0.02 / (photons.mean() + 1e-9)) + 1e-6, sharp
+    return photons * max(1, 0.02 / (photons.mean() + 1e-9)) + 1e-6
 
 
 def _spread(how: str, model: Effect, rng: Rng) -> CorrelatedNoise | SmearedNoise:

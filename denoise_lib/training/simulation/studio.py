@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from denoise_lib.core.arrays import Image
 from denoise_lib.noise.detectors import Rng
 from denoise_lib.training.simulation import cameras, detectors
 from denoise_lib.training.simulation.cameras import Shots
@@ -27,10 +28,11 @@ SIMULATED: dict[str, Callable[[Photographs, int, int, Rng], Exposure]] = {
 
 @dataclass(frozen=True)
 class Studio:
-    """Clean photographs, and any sets of real pairs."""
+    """Clean photographs, any sets of real pairs, and any clips of clean video."""
 
     photographs: Photographs
     shots: Sequence[Shots] = ()
+    clips: Sequence[Sequence[Image]] = ()
 
     def expose(self, shares: Mapping[str, float], side: int, channels: int, rng: Rng) -> Exposure:
         """One of ``SIMULATED``, or ``enlarged``, ``real``, ``real noise`` or ``real truth``."""
