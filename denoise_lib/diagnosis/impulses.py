@@ -11,7 +11,7 @@ from scipy import special
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.core.gaps import fill_gaps
-from denoise_lib.diagnosis.constants import LIKELY
+from denoise_lib.diagnosis.constants import LIKELY, SURE
 from denoise_lib.diagnosis.gauge_file import shipped_gauge
 from denoise_lib.diagnosis.network import read_spikes
 from denoise_lib.diagnosis.spikes import describe_spikes
@@ -31,8 +31,16 @@ def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
     if not suspected.density:
         return suspected
     chance = float(special.expit(read_spikes(shipped_gauge(), describe_spikes(known, suspected))))
-    found = suspected if chance > LIKELY else Impulses(step=suspected.step, unit=suspected.unit)
+    is_believed = chance > SURE or (chance > LIKELY and chance > _chance_needed(known, suspected))
+    found = suspected if is_believed else Impulses(step=suspected.step, unit=suspected.unit)
     return replace(found, chance=chance)
+
+
+def _chance_needed(crops: Sequence[Planes], suspected: Impulses) -> float:
+    """The more of the light a repair would take, the surer we must be: it may be photons."""
+    taken = sum(float((crop - repair(crop, suspected)).sum()) for crop in crops)
+    light = sum(float((crop - crop.min()).sum()) for crop in crops)
+    return float(np.interp(taken / (light or 1), (0, 1), (LIKELY, SURE)))
 
 
 def repaired(crop: Planes, impulses: Impulses) -> Planes:

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from denoise_lib.core.errors import FileError
+from denoise_lib.core.picture import Region
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files import stores
 from denoise_lib.files.atomic import Draft, writing
-from denoise_lib.files.formats import conversion, previews
+from denoise_lib.files.formats import conversion, previews, zarr_blocks
 from denoise_lib.files.formats.base import Format, Refusal, copy_span, left_out
 from denoise_lib.files.formats.image_file import ImageFile, NamedBytes, Original
 from denoise_lib.files.formats.metadata import upright
@@ -69,6 +70,14 @@ def open_image(path: str | Path, series: int | None = None) -> Iterator[ImageFil
     """Like ``read_image``, but the frames of a stack stay on disk until the block ends."""
     with _open(path) as source, _read(source, str(path), series, lazily=True) as file:
         yield file
+
+
+def window_of(file: ImageFile, window: Region) -> ImageFile:
+    """Those rows and columns of a series in an open store. No other chunks are read for it."""
+    assert file.original
+    stack = zarr_blocks.Reader().stack(file.storage.level(0), window)
+    pixels = _blamed(stack, file.original.name, OME_ZARR, None)
+    return replace(file, pixels=pixels, others=(), original=None)
 
 
 def decode_image(data: bytes, name: str, series: int | None = None) -> ImageFile:
@@ -170,7 +179,7 @@ def _read(
             if series is not None and not 0 <= series < len(found):
                 raise Refusal(f"has no series {series}: it has {len(found)}, counted from 0.")
             count, found = len(found), found if series is None else [found[series]]
-            if lazily and (len(found) > 1 or Stack.of(found[0].pixels).count > 1):
+            if lazily and (not stream or len(found) > 1 or Stack.of(found[0].pixels).count > 1):
                 pixels = [_blamed(each.pixels, name, format, stream) for each in found]
             else:
                 pixels = [np.asarray(each.pixels) for each in found]  # type: ignore[misc]

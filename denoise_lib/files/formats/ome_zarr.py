@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from denoise_lib.core.stack import Stack
 from denoise_lib.files import stores
+from denoise_lib.files.atomic import UNFINISHED, discard
 from denoise_lib.files.formats import zarr_blocks
-from denoise_lib.files.formats.base import Format, Refusal, check_size, left_out
+from denoise_lib.files.formats.base import Format, Refusal, left_out
 from denoise_lib.files.formats.calibration import Calibration
 from denoise_lib.files.formats.image_file import ImageFile
 
@@ -32,6 +34,13 @@ class Storage:
     levels: tuple[str, ...]
     """The paths of its arrays, from the finest."""
     shape: tuple[int, ...]
+
+    def level(self, number: int, draft: Path | None = None) -> Any:
+        """One of its arrays: to read, or in the ``draft`` of a copy of the store to write."""
+        import zarr
+
+        mode: Any = "r+" if draft else "r"
+        return zarr.open_array(draft or self.root, path=self.levels[number], mode=mode)
 
 
 def _read(root: Path) -> list[ImageFile]:
@@ -67,7 +76,6 @@ def _series(root: Path, group: Any, reader: zarr_blocks.Reader) -> ImageFile:
     pyramid = about["multiscales"][0]
     levels = [group[each["path"]] for each in pyramid["datasets"]]
     finest = levels[0]
-    check_size(*finest.shape[:-3:-1])
     if finest.dtype.kind not in "buif":
         raise Refusal(f"holds samples of {finest.dtype}, which are not an image's.")
     stated = pyramid.get("axes", "tczyx"[-finest.ndim :])
@@ -118,27 +126,50 @@ def _fits(file: ImageFile, root: Path) -> bool:
 
 
 def _update(folder: Path, root: Path, changed: Sequence[ImageFile]) -> None:
-    """Copy all but the chunks of those series, and then write these."""
+    for each in changed:
+        arrays = begin_copy(folder, each.storage, each.pixels.dtype)
+        stack = Stack.of(each.pixels, each.pixels.ndim - 2)
+        if stack.depth != stack.ndim - 2:
+            stack = Stack.of(np.asarray(stack), stack.ndim - 2)
+        zarr_blocks.fill(arrays[0], zarr_blocks.whole(arrays[0]), stack.frames)
+        _redraw(arrays)
+    finish_copy(folder, root, [each.storage for each in changed])
+
+
+def begin_copy(draft: Path, old: Storage, dtype: np.dtype) -> list[Any]:
+    """The levels of a series in a copy of its store, in that type. Chunks that are there stay."""
+    for number, level in enumerate(old.levels):
+        with TemporaryDirectory() as spare:
+            folder = old.root / level
+            if (array := old.level(number)).dtype.name != dtype.name:
+                _create_like(array, folder := Path(spare), dtype)
+            for name in ARRAY_FILES:
+                if (folder / name).is_file():
+                    _copy(folder / name, draft / level / name)
+    return [old.level(number, draft) for number in range(len(old.levels))]
+
+
+def finish_copy(draft: Path, root: Path, renewed: Sequence[Storage]) -> None:
+    """Copy all of the store but those series, whose levels have been written."""
     import zarr
 
-    renewed = {PurePosixPath(level) for each in changed for level in each.storage.levels}
+    for path in list(draft.rglob(f"*{UNFINISHED}")):  # a chunk whose writer was killed
+        discard(path)
+    levels = {PurePosixPath(level) for each in renewed for level in each.levels}
     for path in stores.files_in(root):
-        name = PurePosixPath(path.relative_to(root).as_posix())
-        if renewed.isdisjoint(name.parents) or name.name in ARRAY_FILES:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, folder / name)
-    for each in changed:
-        arrays = [zarr.open_array(folder, path=path, mode="r+") for path in each.storage.levels]
-        if arrays[0].dtype.name != each.pixels.dtype.name:
-            arrays = [_retyped(array, each.pixels.dtype) for array in arrays]
-        zarr_blocks.fill(arrays[0], each.pixels)
-        _redraw(arrays)
-    if changed and zarr.open_group(folder, mode="r").metadata.consolidated_metadata:
+        if levels.isdisjoint((name := PurePosixPath(path.relative_to(root).as_posix())).parents):
+            _copy(path, draft / name)
+    if renewed and zarr.open_group(draft, mode="r").metadata.consolidated_metadata:
         with warnings.catch_warnings(action="ignore"):  # that version 3 does not define it yet
-            zarr.consolidate_metadata(folder)
+            zarr.consolidate_metadata(draft)
 
 
-def _retyped(array: Any, dtype: np.dtype) -> Any:
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _create_like(array: Any, folder: Path, dtype: np.dtype) -> None:
     import zarr
 
     old = array.metadata
@@ -148,12 +179,12 @@ def _retyped(array: Any, dtype: np.dtype) -> Any:
         own = {"chunk_key_encoding": old.chunk_key_encoding, "dimension_names": old.dimension_names}
     same = {key: getattr(array, key) for key in ("shape", "chunks", "shards", "compressors")}
     same |= own | {"zarr_format": old.zarr_format, "attributes": dict(array.attrs)}
-    return zarr.create_array(array.store, name=array.path, dtype=dtype, overwrite=True, **same)
+    zarr.create_array(folder, dtype=dtype, fill_value=array.fill_value, **same)
 
 
 def _redraw(arrays: Sequence[Any]) -> None:
     for large, small in pairwise(arrays):
-        zarr_blocks.reduce_into(small, large)
+        zarr_blocks.reduce_into(small, large, zarr_blocks.whole(small))
 
 
 def _slots(axes: str) -> dict[str, int] | None:

@@ -1,9 +1,10 @@
 """Clean files and folders: each comes back in its own form, and none stops the others."""
 
 import os
+import threading
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import closing, nullcontext, suppress
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,13 +16,20 @@ from pydantic import ValidationError
 
 from denoise_lib.core.errors import Cancelled, DenoiseError, FileError, InputError
 from denoise_lib.core.progress import Progress, silent
+from denoise_lib.files import stores
+from denoise_lib.files.atomic import discard
 from denoise_lib.files.documents import Document
 from denoise_lib.files.images import ImageFile, check_writable, open_image, write_stream
 from denoise_lib.pipeline.batch.claim import WAIT_SECONDS, Claim
+from denoise_lib.pipeline.batch.crew import Crew
 from denoise_lib.pipeline.batch.file_job import Account, FileJob, as_written
 from denoise_lib.pipeline.batch.paths import Task, list_tasks
 from denoise_lib.pipeline.batch.source import WatchedFile
+from denoise_lib.pipeline.batch.store_job import StoreJob, goes_by_regions, resumable
 from denoise_lib.pipeline.recipe import Recipe
+
+STORES_AT_ONCE = 32
+"""Whose regions are being handed to an executor."""
 
 
 class Cleaned(Document):
@@ -81,7 +89,7 @@ class Batch:
         """Do the tasks here, or on an executor that sees the same files, and yield each as it ends.
 
         A task is skipped if the record shows that its outputs are from this input, recipe and code.
-        ``worker_progress`` is called on the executor, with the share done of one file.
+        ``worker_progress`` is called on the executor, with the share done of one file or region.
         """
         sizes = {task: _size(task.source) for task in self.tasks}
         done, total = 0, sum(sizes.values())
@@ -91,7 +99,8 @@ class Batch:
 
         here = ((task, self._cleaner(task, partial(advance, task))) for task in self.tasks)
         there = executor and self._elsewhere(
-            executor, worker_progress, lambda: progress(done / total)
+            Crew(executor, worker_progress),
+            lambda shares: progress((done + sum(sizes[t] * s for t, s in shares)) / total),
         )
         with closing(there or here) as outcomes:
             for task, outcome in outcomes:
@@ -100,17 +109,34 @@ class Batch:
                 progress(done / total)
 
     def _elsewhere(
-        self, executor: Executor, progress: Progress, waiting: Callable[[], None]
+        self, crew: Crew, waiting: Callable[[list[tuple[Task, float]]], None]
     ) -> Generator[tuple[Task, Outcome], None, None]:
-        """Workers have other working folders, and each of their threads takes a file."""
+        """Workers have other working folders, and each of their threads takes a file or a region.
+
+        A store is led from a thread here. ``waiting`` is told how far each such has got.
+        """
         files = {name: path.absolute() for name, path in self.recipe.files.items()}
         folder = self.folder and self.folder.absolute()
         recipe = self.recipe.with_options(threads=self.recipe.threads or 1, **files)
         cleaner = replace(self._cleaner, recipe=recipe, folder=folder)
-        futures = {executor.submit(cleaner, task.absolute(), progress): task for task in self.tasks}
+        shares: dict[Task, float] = {}
+        leaders, is_over = ThreadPoolExecutor(STORES_AT_ONCE), threading.Event()
+
+        def follow(task: Task, share: float) -> None:
+            if is_over.is_set():
+                raise Cancelled
+            shares[task] = share
+
+        def submit(task: Task) -> Future[Outcome]:
+            assert crew.executor
+            if stores.is_store(task.source) and stores.names_store(task.target):
+                return leaders.submit(cleaner, task.absolute(), partial(follow, task), crew)
+            return crew.executor.submit(cleaner, task.absolute(), crew.progress)
+
+        futures = {submit(task): task for task in self.tasks}
         try:
-            for future in _as_completed(futures, waiting):
-                task = futures[future]
+            for future in _as_completed(futures, lambda: waiting(list(shares.copy().items()))):
+                shares.pop(task := futures[future], None)
                 if error := future.exception():
                     yield task, Failed(f"{task.source} was lost with its worker: {error}")
                 elif isinstance(future.result(), Cleaned) and not _is_there(task.target):
@@ -118,8 +144,10 @@ class Batch:
                 else:
                     yield task, future.result()
         finally:
+            is_over.set()
             for future in futures:
                 future.cancel()
+            leaders.shutdown()
 
 
 def _as_completed(
@@ -140,7 +168,8 @@ def _as_completed(
 
 def _size(path: Path) -> int:
     with suppress(OSError):
-        return path.stat().st_size + 1
+        files = stores.files_in(path) if stores.is_store(path) else [path]
+        return sum(each.stat().st_size for each in files) + 1
     return 1
 
 
@@ -159,9 +188,11 @@ class _Cleaner:
     folder: Path | None
     overwrite: bool
 
-    def __call__(self, task: Task, progress: Progress = silent) -> Outcome:
+    def __call__(
+        self, task: Task, progress: Progress = silent, crew: Crew | None = None
+    ) -> Outcome:
         try:
-            return self._clean(task, progress)
+            return self._clean(task, progress, crew or Crew())
         except Cancelled:
             raise
         except FileError as error:
@@ -170,7 +201,7 @@ class _Cleaner:
             cause = error if isinstance(error, DenoiseError) else repr(error)
             return Failed(f"{task.source} cannot be cleaned: {cause}")
 
-    def _clean(self, task: Task, progress: Progress) -> Cleaned:
+    def _clean(self, task: Task, progress: Progress, crew: Crew) -> Cleaned:
         source, waiting = WatchedFile(task.source), partial(progress, 0.0)
         if self.folder and any(map(os.path.lexists, task.outputs)):
             with self._claim(task, source).held(waiting) as claim:
@@ -179,13 +210,19 @@ class _Cleaner:
         with open_image(task.source) as file:  # its header may refuse it before all of it is read
             check_writable(as_written(file, self.recipe), task.target)
             with self._claim(task, source).held(waiting) as claim:
-                return _earlier(claim) or self._write(task, source, file, claim, progress)
+                return _earlier(claim) or self._write(task, source, file, claim, progress, crew)
 
     def _claim(self, task: Task, source: WatchedFile) -> Claim:
         return Claim(task.outputs, f"{source.digest} {self.stamp}", self.folder, self.overwrite)
 
     def _write(
-        self, task: Task, source: WatchedFile, file: ImageFile, claim: Claim, progress: Progress
+        self,
+        task: Task,
+        source: WatchedFile,
+        file: ImageFile,
+        claim: Claim,
+        progress: Progress,
+        crew: Crew,
     ) -> Cleaned:
         def account() -> dict[str, Any]:
             source.check()
@@ -195,12 +232,18 @@ class _Cleaner:
             progress(1.0)
             return cleaned.model_dump()
 
-        with (
-            claim.writing([source.status], account) as streams,
-            TemporaryFile(dir=claim.scratch) if task.mask else nullcontext() as spool,
-        ):
-            job = FileJob(file, self.recipe, progress, spool)
-            notes = write_stream(streams[0], job.result(), task.target)
+        job: FileJob | StoreJob
+        by_regions = goes_by_regions(file, task, self.recipe)
+        with ExitStack() as ends:
+            begun = ends.enter_context(resumable(claim.begun)) if by_regions else None
+            streams = ends.enter_context(claim.writing([source.status], account, begun))
+            if begun:
+                job = StoreJob(file, self.recipe, begun, progress, crew)
+                notes = job.write()
+            else:
+                spool = ends.enter_context(TemporaryFile(dir=claim.scratch)) if task.mask else None
+                job = FileJob(file, self.recipe, progress, spool)
+                notes = write_stream(streams[0], job.result(), task.target)
             if task.mask:
                 write_stream(streams[1], job.masks(), task.mask)
             cleaned = Cleaned(digest=source.digest, series=job.accounts(), notes=tuple(notes))
@@ -210,6 +253,8 @@ class _Cleaner:
 def _earlier(claim: Claim) -> Cleaned | None:
     """The work of an earlier run, if it stands. Otherwise the outputs must be free to write."""
     with suppress(ValidationError):
-        return Cleaned.model_validate(claim.account()).model_copy(update={"is_earlier": True})
+        cleaned = Cleaned.model_validate(claim.account())
+        discard(claim.begun)  # that run may have died at its very end
+        return cleaned.model_copy(update={"is_earlier": True})
     claim.check()
     return None

@@ -1,0 +1,18 @@
+"""A repair that would take most of the light needs more than even odds."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+import denoise_lib as dl
+from denoise_lib.diagnosis import impulses
+
+
+@pytest.mark.parametrize(("chance", "are_spikes_kept"), [(0.6, True), (0.95, False)])
+def test_spikes_that_are_all_the_light(monkeypatch, chance, are_spikes_kept):
+    monkeypatch.setattr(impulses, "read_spikes", lambda *_: special.logit(chance))
+    rng = np.random.default_rng(0)
+    spikes = (rng.integers(20, 250, (64, 64)) * (rng.random((64, 64)) < 0.1)).astype(np.uint8)
+    assert (dl.denoise(spikes, "impulse").sum() > 0.99 * spikes.sum()) == are_spikes_kept
+    photo = np.where(spikes, spikes, dl.sample("camera", 64))
+    assert dl.estimate_noise(photo).impulse_density > 0.05
