@@ -1,6 +1,8 @@
 """One plane of a channel, with which of its values count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +19,17 @@ Region = tuple[slice, slice]
 EVERYWHERE: Region = (slice(0, None), slice(0, None))
 
 
+class Adjacent(Protocol):
+    """Another plane of the stack that shows the same scene."""
+
+    @property
+    def offset(self) -> int:
+        """How many steps later it is."""
+
+    def aligned(self, scale: Scale, region: Region) -> Planes:
+        """As it lies on that region of the picture, in those levels; NaN where it is not valid."""
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Values as the user has them, shaped (height, width, colours)."""
@@ -30,6 +43,7 @@ class Picture:
     """Whether a few valid values lie absurdly far outside ``span``."""
     filled: int = 0
     """How many of the pixels that are not valid were found to be a fill, and not declared."""
+    neighbours: Sequence[Adjacent] = ()
 
     def without_wild(self) -> "Picture":
         """The same, with gaps in place of its wild values."""

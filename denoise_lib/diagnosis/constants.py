@@ -88,6 +88,36 @@ Twice as much is allowed at half the resolution, where detail counts for more.""
 SPIKE_SPREADS, SPIKE_DEVIATIONS = 2, 6
 """A spike stands this far out from its four neighbours, in their spread and in the noise."""
 
+# Neighbouring planes
+
+STRUCTURE, FEW_STRUCTURED = 3.0, 0.02
+"""A block shows structure at so many times its noise's energy, which noise alone never reaches.
+Under this share of such blocks, they are hits or flashes, and no scene."""
+
+LEAST_CORRELATION = 0.6
+"""Of two planes' structure. Unrelated pictures, bent towards each other, stay well under it."""
+
+MOST_FLICKER, MOST_NOISE_RATIO = 1.3, 1.35
+"""The factors by which a neighbour's contrast and noise may differ. Beyond them it is another
+channel or another exposure."""
+
+SHARED_NOISE = 0.6
+"""Of the difference that independent noise gives. Resampling leaves 0.85 of it, and a frame that
+was interpolated between two others 0.25 to 0.5."""
+
+MOST_INTERLEAVED, INTERLEAVED = 4, 0.8
+"""Up to so many channels take turns, if planes that far apart differ by this share of what
+adjacent ones do."""
+
+STEADY = 1.15
+"""A difference that grows by less than this factor with distance is noise."""
+
+SAME_READING = 0.06
+"""Two readings of a deviation that are this close agree."""
+
+LEAST_PROVEN = 2.0
+"""In levels. Less noise than this is worth removing only if a single frame suggests it too."""
+
 # Bad pixels, and points of light that stay still
 
 LEAST_FRAMES = 3

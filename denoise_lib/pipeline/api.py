@@ -12,6 +12,7 @@ from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Stack
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.checks import Audit, Checks
+from denoise_lib.pipeline.declared import Declared
 from denoise_lib.pipeline.defect_maps import DefectMap
 from denoise_lib.pipeline.frames import changed_samples
 from denoise_lib.pipeline.job import Job
@@ -41,6 +42,7 @@ def denoise(
     effort: Effort = "normal",
     also: str | Sequence[str] | None = None,
     axes: str | None = None,
+    across: str | None = None,
     data_range: float | None = None,
     defects: DefectMap = None,
     noise: Any = None,
@@ -68,6 +70,9 @@ def denoise(
             ``auto`` removes them only where other frames prove them to be damage.
         axes: A letter per axis: Y and X, S for colour samples, C for independent channels, any
             other for planes.
+        across: The letters of the axes along which planes may serve each other; ``""`` cleans
+            each plane alone. By default it is the one along which they are most alike, but never
+            C, or the M, P and R of tiles and positions.
         data_range: The distance from black to white; by default it comes from the data.
         defects: A map of bad pixels to mend, as ``find_defects`` gives. By default
             ``auto`` and ``impulse`` search a stack for them; False stops that.
@@ -87,13 +92,14 @@ def denoise(
     >>> denoise(np.zeros((4, 6), np.uint16)).shape
     (4, 6)
     """
-    known: dict[str, Any] = {"axes": axes, "data_range": data_range, "defects": defects}
-    known |= {"noise": noise, "nodata": nodata, "ignore": ignore, "mosaic": mosaic, "dtype": dtype}
+    known: dict[str, Any] = {"axes": axes, "across": across, "data_range": data_range}
+    known |= {"defects": defects, "noise": noise, "nodata": nodata, "ignore": ignore}
+    known |= {"mosaic": mosaic, "dtype": dtype}
     settings = {"sigma": sigma, "strength": strength, "effort": effort, "also": also, **options}
     if _is_lazy(image):
         from denoise_lib.pipeline.lazy import denoise_lazily
 
-        return denoise_lazily(image, method, threads=threads, **known, **settings)
+        return denoise_lazily(image, Declared(**known), method, threads, **settings)
     plan = Job(image, **known).plan(method, **settings)
     finish: Any = plan.stream if isinstance(image, Stack) else plan.run
     return finish(progress, threads)
@@ -103,32 +109,14 @@ def restore(
     image: ArrayLike,
     method: str = "auto",
     *,
-    axes: str | None = None,
-    data_range: float | None = None,
-    defects: DefectMap = None,
-    noise: Any = None,
-    nodata: float | None = None,
-    ignore: ArrayLike | None = None,
-    mosaic: bool | str | None = None,
-    dtype: Any = None,
     progress: Progress = silent,
     threads: int | None = None,
-    **settings: Any,
+    **arguments: Any,
 ) -> Restoration:
     """Like ``denoise``, with the same arguments, and also say what was found, done and checked."""
     image = np.asanyarray(image.compute() if _is_lazy(image) else image)  # type: ignore[union-attr]
-    job = Job(
-        image,
-        axes=axes,
-        data_range=data_range,
-        defects=defects,
-        noise=noise,
-        nodata=nodata,
-        ignore=ignore,
-        mosaic=mosaic,
-        dtype=dtype,
-    )
-    plan = job.plan(method, **settings)
+    declared, settings = Declared.split(arguments)
+    plan = (job := Job(image, **declared)).plan(method, **settings)
     restored = plan.run(progress, threads, audit := Audit(plan, method))
     changed = changed_samples(image, restored)
     return Restoration(restored, job.noise, changed, plan.steps, audit.checks())
@@ -138,15 +126,15 @@ def estimate_noise(
     image: ArrayLike,
     *,
     axes: str | None = None,
+    across: str | None = None,
     data_range: float | None = None,
     nodata: float | None = None,
     ignore: ArrayLike | None = None,
     mosaic: bool | str | None = None,
 ) -> Noise:
     """Find out whether ``image`` has impulses, grain, both or neither."""
-    return Job(
-        image, axes=axes, data_range=data_range, nodata=nodata, ignore=ignore, mosaic=mosaic
-    ).noise
+    void: dict[str, Any] = {"nodata": nodata, "ignore": ignore}
+    return Job(image, axes=axes, across=across, data_range=data_range, mosaic=mosaic, **void).noise
 
 
 def find_defects(stack: ArrayLike, *, axes: str) -> Mask:

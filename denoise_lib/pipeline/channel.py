@@ -18,13 +18,16 @@ from denoise_lib.diagnosis.bad_pixels import Still, search
 from denoise_lib.diagnosis.grain import gauge_grain
 from denoise_lib.diagnosis.impulses import find_impulses, repaired
 from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
+from denoise_lib.diagnosis.series import Series, Shown, study
 from denoise_lib.diagnosis.stated import of_channel, stated_grain
 from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.validity import examine
 from denoise_lib.diagnosis.value import Finding
+from denoise_lib.gaussian.sequence.members import REACH
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.noise.grain_model import Grain
-from denoise_lib.pipeline.crops import crop_regions
+from denoise_lib.pipeline.across import Line
+from denoise_lib.pipeline.crops import crop_regions, middle_region
 from denoise_lib.pipeline.defects import cut
 
 
@@ -48,10 +51,16 @@ class Channel:
     """The pictures of one channel. Those that have the same noise share a scale and a diagnosis."""
 
     def __init__(
-        self, pixels: Stack | Picture, stated: Stated, still: tuple[Still, Scale] | None = None
+        self,
+        pixels: Stack | Picture,
+        stated: Stated,
+        still: tuple[Still, Scale] | None = None,
+        runs: Sequence[tuple[Line, Stack]] = (),
     ) -> None:
         """``pixels`` is a sample of the planes, or one picture. ``still`` is what a search of
-        that picture's stack found, on that scale."""
+        that picture's stack found, on that scale. ``runs`` are consecutive planes, along each
+        line where neighbours may lie."""
+        self.runs = runs
         if isinstance(pixels, Stack) and pixels.count == 1:
             pixels = stated.examine(pixels.frame(0))
         self._only = pixels if isinstance(pixels, Picture) else None
@@ -112,7 +121,7 @@ class Channel:
     def _after(self, remedies: dict[str, Remedy]) -> "Channel":
         """It keeps the bad pixels and the odd planes. Its range, impulses and grain are new."""
         after = copy(self)
-        for measured in ("still", "crops", "impulses", "grain"):
+        for measured in ("still", "crops", "impulses", "grain", "_studied"):
             vars(after).pop(measured, None)
         after.remedies, after._still, after._without = remedies, (self.still, self.scale), {}
         after._only = self._only and apply_remedies(remedies, self._only)
@@ -155,10 +164,51 @@ class Channel:
     @cached_property
     def grain(self) -> Grain:
         """The grain that lies under the impulses."""
-        crops = [repaired(crop, self.impulses) for crop in self.crops]
         if self._known:
-            return stated_grain(self._known, crops, self.scale)
-        return gauge_grain(crops, self.impulses.density)
+            return stated_grain(self._known, self._mended(self.crops), self.scale)
+        return self.measured
+
+    @property
+    def measured(self) -> Grain:
+        """The grain that its pictures show, whatever was stated."""
+        return self._studied[1].grain
+
+    @property
+    def line(self) -> Line | None:
+        """Where its planes have neighbours that can serve."""
+        return self._studied[0] if self.runs else None
+
+    @property
+    def shares_noise(self) -> bool:
+        """Whether many of its planes have their neighbours' noise."""
+        return bool(self.runs) and self._studied[1].shares_noise
+
+    @cached_property
+    def _studied(self) -> tuple[Line | None, Series]:
+        """The line along which its planes are most alike, and what was found there."""
+        alone = gauge_grain(self._mended(self.crops), self.impulses.density)
+        found = {
+            line: study([self._shown(run) for own, run in self.runs if own == line], alone)
+            for line in dict.fromkeys(line for line, _ in self.runs)
+        }
+        if not found:
+            return None, Series(1, 0.0, False, alone)
+        line, best = max(found.items(), key=lambda each: (each[1].worth, each[0].letter == "C"))
+        spaced = replace(line, step=best.step, reach=min(line.reach, REACH // best.step))
+        return spaced if best.worth or line.is_named else None, best
+
+    def _shown(self, run: Stack) -> list[Shown]:
+        shown, region = [], None
+        with run.frames() as planes, np.errstate(invalid="ignore", over="ignore"):
+            for picture in map(self.stated.examine, planes):
+                region = region or middle_region(picture)
+                is_typical = not self.norm or self.norm.fits(picture)
+                crop = cut(self.repairer(picture), region, self.defects).without_wild()
+                shown.append(Shown(self._mended([crop.levels(self.scale)])[0], is_typical))
+        return shown
+
+    def _mended(self, crops: Sequence[Planes]) -> list[Planes]:
+        return [repaired(crop, self.impulses) for crop in crops]
 
     @property
     def step(self) -> float:

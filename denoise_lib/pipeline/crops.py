@@ -3,9 +3,10 @@
 import numpy as np
 
 from denoise_lib.core.picture import Picture, Region
+from denoise_lib.noise.spectrum import BLOCK
 from denoise_lib.pipeline.sample import SURVEYED_PIXELS
 
-CROP_SIDE = 192
+CROP_SIDE, RUN_SIDE = 192, 384
 
 MOSTLY_VALID = 0.9
 """A crop with this share of valid values is as good as any."""
@@ -37,6 +38,16 @@ def crop_regions(picture: Picture, number: int, count: int) -> list[Region]:
         best = sorted(shares, key=lambda cell: -shares[cell])[: len(own)]
         own = sorted(cell for cell in best if shares[cell]) or own[:1]
     return [region(cell) for cell in own]
+
+
+def middle_region(picture: Picture) -> Region:
+    """The middle of the valid values, on which consecutive planes are compared."""
+    spans = []
+    for (first, end), length in zip(_valid_box(picture), picture.values.shape, strict=False):
+        side = min(max(end - first, BLOCK), RUN_SIDE)
+        start = min(max((first + end - side) // 2, 0), length - side)
+        spans.append(slice(max(start, 0), start + side))
+    return spans[0], spans[1]
 
 
 def _valid_box(picture: Picture) -> list[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +16,13 @@ from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.diagnosis.constants import LEAST_FRAMES
 from denoise_lib.diagnosis.value import Noise
-from denoise_lib.pipeline.channel import Channel, Stated
-from denoise_lib.pipeline.defect_maps import DefectMap, check_map, join_map, split_map
+from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.declared import Declared
+from denoise_lib.pipeline.defect_maps import join_map
 from denoise_lib.pipeline.diagnosis import diagnose
 from denoise_lib.pipeline.frames import Watch, restore_frames
+from denoise_lib.pipeline.neighbours import Key, Window
+from denoise_lib.pipeline.sample import Choice
 from denoise_lib.pipeline.planner import planner
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.source import (
@@ -51,32 +54,25 @@ class Job:
     follows that. The other arguments are those of ``denoise``.
     """
 
+    _whole: "tuple[Job, list[Key]] | None" = None
+    """For a job on one plane: that of its stack, and the plane's keys there."""
+    _window: tuple[Any, Window] | None = None
+    """The last settings with which one of its planes was planned, and what that left."""
+
     def __init__(
-        self,
-        image: ArrayLike | Stack,
-        *,
-        axes: str | None = None,
-        data_range: float | None = None,
-        defects: DefectMap = None,
-        noise: Any = None,
-        nodata: float | None = None,
-        ignore: ArrayLike | None = None,
-        mosaic: bool | str | None = None,
-        dtype: Any = None,
-        progress: Progress = silent,
+        self, image: ArrayLike | Stack, *, progress: Progress = silent, **arguments: Any
     ) -> None:
+        declared = Declared(**arguments)
         self.image = image if isinstance(image, Stack) else as_image(image)
-        self.layout = Layout(axes := resolve_axes(self.image.shape, axes))
+        self.layout = Layout(axes := resolve_axes(shape := self.image.shape, declared.axes))
         self.given = image
         """The image as it came, which may be a masked array."""
-        marks = None if ignore is None else spread_marks(np.asarray(ignore), self.image.shape, axes)
-        marks = with_own_mask(marks, image)
-        maps = split_map(check_map(defects), self.image.shape, axes)
-        told = None if mosaic is None else bool(mosaic)
-        nodata, as_floats = check_nodata(nodata), asks_for_floats(dtype)
+        ignore = declared.ignore
+        marks = None if ignore is None else spread_marks(np.asarray(ignore), shape, axes)
         self.source, self.channels = survey(
-            Source(Stack.of(self.image), axes, marks, nodata, told, as_floats),
-            [Stated(n, len(maps), data_range, noise, bad) for n, bad in enumerate(maps)],
+            declared.source(self.image, axes, with_own_mask(marks, image)),
+            declared.stated(shape, axes),
+            Choice.of(shape, axes, declared.across),
             not isinstance(self.image, Stack),
             progress,
         )
@@ -114,6 +110,7 @@ class Job:
         job.source = replace(job.source, mosaic=self.source.mosaic, as_floats=self.source.as_floats)
         job.channels = self.channels[channel * sites : (channel + 1) * sites]
         job.channels = [job.channel_of(placed) for placed in job.pictures]
+        job._whole = self, [(channel * sites + site, number) for site in range(sites)]
         return job
 
     def defect_map(self) -> tuple[Mask, str]:
@@ -132,7 +129,14 @@ class Job:
     def plan(self, method: str = "auto", **settings: Any) -> "Plan":
         """Choose the steps for these settings, which are those of ``planner``."""
         treat = planner(method, **settings)
-        return Plan(self, [treat(channel) for channel in self.channels])
+        if not self._whole:
+            return Plan(self, [treat(channel) for channel in self.channels])
+        whole, keys = self._whole
+        asked, kept = (method, settings), whole._window
+        if not kept or kept[0] != asked:
+            treatments = cache(lambda number: treat(whole.channels[number]))
+            kept = whole._window = asked, Window(whole.source, treatments)
+        return Plan(self, [_for_itself(*kept[1].suited(key)) for key in keys])
 
 
 @dataclass(frozen=True)
@@ -202,8 +206,17 @@ class Plan:
     @cached_property
     def suited(self) -> list[tuple[Picture, Treatment]]:
         """Each of the job's pictures without its tracks and stripes, and its own treatment."""
-        pictures = [(self.treatments[n].repair(each), n) for each, n, _ in self.job.pictures]
-        return [(picture, self.treatments[n].suiting(picture)) for picture, n in pictures]
+        source = replace(self.job.source, stack=Stack.of(np.asarray(self.job.image)))
+        window = Window(source, self.treatments.__getitem__)
+        keys = [(channel, plane) for channel, plane, _ in source.places(0)]
+        found = {key: window.suited(key) for key in sorted(keys, key=window.order)}
+        return [found[key] for key in keys]
+
+
+def _for_itself(picture: Picture, treatment: Treatment) -> Treatment:
+    """The treatment of a plane that is taken out of its stack, and keeps its neighbours."""
+    repair = replace(treatment.repair, only=picture)
+    return replace(treatment, repair=repair, for_odd=None, line=None)
 
 
 def _on_site(region: Region, site: Sequence[slice]) -> tuple[Region, Region]:

@@ -14,77 +14,80 @@ from dask.graph_manipulation import bind
 from denoise_lib.core.arrays import Image, as_image
 from denoise_lib.core.axes import Layout, resolve_axes
 from denoise_lib.core.stack import Stack
+from denoise_lib.damage.kinds import KINDS
+from denoise_lib.diagnosis.constants import MOST_INTERLEAVED
+from denoise_lib.gaussian.sequence.members import REACH
 from denoise_lib.pipeline.channel import Stated
-from denoise_lib.pipeline.defect_maps import DefectMap, check_map, split_map
+from denoise_lib.pipeline.declared import Declared
 from denoise_lib.pipeline.frames import restore_frames
-from denoise_lib.pipeline.planner import Planner, planner
+from denoise_lib.pipeline.planner import Planner, planner, uses_neighbours
 from denoise_lib.pipeline.pool import thread_count
-from denoise_lib.pipeline.sample import sampled_planes
-from denoise_lib.pipeline.source import (
-    Source,
-    asks_for_floats,
-    check_nodata,
-    masked_like,
-    spread_marks,
-    with_own_mask,
-)
+from denoise_lib.pipeline.sample import Choice
+from denoise_lib.pipeline.source import masked_like, spread_marks
 from denoise_lib.pipeline.survey import survey
-from denoise_lib.pipeline.treatment import Treatment
+from denoise_lib.pipeline.treatment import BESIDE, Treatment
+
+MOST_SPAN = REACH + max(BESIDE, MOST_INTERLEAVED)
+"""In planes: as far as any treatment reaches."""
 
 
 def denoise_lazily(
-    image: Any,
-    method: str = "auto",
-    *,
-    axes: str | None = None,
-    data_range: float | None = None,
-    defects: DefectMap = None,
-    noise: Any = None,
-    nodata: float | None = None,
-    ignore: Any = None,
-    mosaic: bool | str | None = None,
-    dtype: Any = None,
-    threads: int | None = None,
-    **settings: Any,
+    image: Any, declared: Declared, method: str, threads: int | None, **settings: Any
 ) -> Any:
     """A graph that measures each channel once, and then restores each chunk of whole planes.
 
-    The arguments are those of ``Job`` and of its ``plan``.
+    A chunk overlaps the next along each axis where neighbours may lie, since nothing is measured
+    yet that would tell which it is.
     """
-    treat, nodata = planner(method, **settings), check_nodata(nodata)
-    as_image(np.broadcast_to(np.zeros((), image.dtype), image.shape))
-    layout = Layout(axes := resolve_axes(image.shape, axes))
+    treat, axes = planner(method, **settings), resolve_axes(image.shape, declared.axes)
+    empty = declared.source(as_image(np.broadcast_to(np.zeros((), image.dtype), image.shape)), axes)
+    choice, layout = Choice.of(image.shape, axes, declared.across), Layout(axes)
     within = [axis for axis, letter in enumerate(axes) if letter in "YXS"]
     if any(image.numblocks[axis] > 1 for axis in within):
         image = image.rechunk({axis: -1 if axis in within else 1 for axis in range(image.ndim)})
-    marks = None
-    if ignore is not None:
-        ignore = ignore if isinstance(ignore, da.Array) else da.from_array(np.asarray(ignore))
-        marks = spread_marks(ignore, image.shape, axes).rechunk(image.chunks)
-    maps = split_map(check_map(defects), image.shape, axes)
+    marks = declared.ignore
+    if marks is not None:
+        marks = marks if isinstance(marks, da.Array) else da.from_array(np.asarray(marks))
+        marks = spread_marks(marks, image.shape, axes).rechunk(image.chunks)
+    plain = replace(declared, ignore=None, defects=None, noise=None)
     treatments = delayed(list)(
         [
-            delayed(partial(_treat, treat, Stated(n, len(maps), data_range, noise, bad)))(
-                _sample(layout.samples(image)[n]),
-                None if marks is None else _sample(layout.samples(marks)[n]),
-                nodata,
-                None if mosaic is None else bool(mosaic),
+            delayed(partial(_treat, treat, plain, stated, choice.gathered()))(
+                _sample(layout.samples(image)[n], choice.numbers),
+                None if marks is None else _sample(layout.samples(marks)[n], choice.numbers),
             )
-            for n, bad in enumerate(maps)
+            for n, stated in enumerate(declared.stated(image.shape, axes))
         ]
     )
-    as_floats = asks_for_floats(dtype)
-    return da.map_blocks(
-        _restore,
-        _again_after(image, treatments),
-        None if marks is None else _again_after(marks, treatments),
-        treatments,
-        axes=axes,
-        nodata=nodata,
-        as_floats=as_floats,
-        threads=thread_count(1 if threads is None and image.npartitions > 1 else threads),
-        meta=da.utils.meta_from_array(image, dtype=np.float32 if as_floats else image.dtype),
+    reaches = settings.get("strength") != 0 and (
+        uses_neighbours(method) or method in KINDS or settings.get("also")
     )
+    depths = {run.line.axis: MOST_SPAN for run in choice.runs if reaches}
+    chunks = tuple(_at_least(depths.get(n, 1), sizes) for n, sizes in enumerate(image.chunks))
+    depths = {axis: depth for axis, depth in depths.items() if len(chunks[axis]) > 1}
+
+    def overlapping(array: Any) -> Any:
+        array = _again_after(array, treatments).rechunk(chunks)
+        return da.overlap.overlap(array, depths, "none", allow_rechunk=False) if depths else array
+
+    threads = thread_count(1 if threads is None and max(map(len, chunks)) > 1 else threads)
+    return da.map_blocks(
+        partial(_restore, plain, axes, chunks, depths, threads),
+        overlapping(image),
+        None if marks is None else overlapping(marks),
+        treatments,
+        chunks=chunks,
+        meta=da.utils.meta_from_array(image, dtype=empty.result_dtype),
+    ).rechunk(image.chunks)
+
+
+def _at_least(least: int, sizes: Sequence[int]) -> tuple[int, ...]:
+    """Chunks along one axis, joined until none is smaller than that."""
+    joined = [0]
+    for size in sizes:
+        joined[-1] += size
+        joined += [0] * (joined[-1] >= least)
+    return (*joined[:-2], sum(joined[-2:]))
 
 
 def _again_after(image: Any, gate: Any) -> Any:
@@ -103,43 +106,40 @@ def _run_task(task: Any, keys: Sequence[Any], *values: Any) -> Any:
     return task(dict(zip(keys, values, strict=True)))
 
 
-def _sample(pixels: Any) -> Any:
-    *planes, height, width, _ = pixels.shape
-    chosen = sampled_planes(math.prod(planes), height * width)
-    return da.stack([pixels[tuple(map(int, np.unravel_index(n, planes)))] for n in chosen])
+def _sample(pixels: Any, numbers: Sequence[int]) -> Any:
+    counts = pixels.shape[:-3]
+    return da.stack([pixels[tuple(map(int, np.unravel_index(n, counts)))] for n in numbers])
 
 
 def _treat(
-    treat: Planner,
-    stated: Stated,
-    sample: Image,
-    marks: Any,
-    nodata: float | None,
-    mosaic: bool | None,
+    treat: Planner, declared: Declared, stated: Stated, choice: Choice, sample: Image, marks: Any
 ) -> list[Treatment]:
     """One treatment for the channel, or one for each site of a mosaic."""
-    _, channels = survey(_source(sample, "TYXS", marks, nodata, mosaic), [stated], True)
+    _, channels = survey(declared.source(sample, "TYXS", marks), [stated], choice, True)
     return [treat(channel) for channel in channels]
 
 
 def _restore(
+    declared: Declared,
+    axes: str,
+    chunks: Sequence[Sequence[int]],
+    depths: dict[int, int],
+    threads: int,
     chunk: Image,
     marks: Any,
     treatments: Sequence[Sequence[Treatment]],
-    axes: str,
-    nodata: float | None,
-    as_floats: bool,
-    threads: int,
-    block_info: Any = None,
+    block_id: Sequence[int] = (),
 ) -> Image:
-    first = block_info[0]["array-location"][axes.index("C")][0] if "C" in axes else 0
-    source = _source(chunk, axes, marks, nodata, mosaic=len(treatments[0]) > 1)
+    """The chunk without its overlap, which is read and not cleaned."""
+    starts = [depths.get(axis, 0) * bool(block) for axis, block in enumerate(block_id)]
+    sizes = [each[block] for each, block in zip(chunks, block_id, strict=True)]
+    inner = tuple(slice(start, start + size) for start, size in zip(starts, sizes, strict=True))
+    along_c = axes.find("C")
+    first = sum(chunks[along_c][: block_id[along_c]]) - starts[along_c] if along_c >= 0 else 0
+    source = replace(declared.source(chunk, axes, marks), mosaic=len(treatments[0]) > 1)
+    is_inner = np.zeros([1 if a in "YXS" else n for a, n in zip(axes, chunk.shape, strict=True)])
+    is_inner[inner] = 1
+    wanted = Layout(axes).samples(is_inner).reshape(source.shape[:2]).repeat(len(source.sites), 0)
     own = [treatment for channel in treatments[first:] for treatment in channel]
-    ((_, after),) = restore_frames(replace(source, as_floats=as_floats), own, [0], threads=threads)
-    return masked_like(after, chunk)
-
-
-def _source(
-    chunk: Image, axes: str, marks: Any, nodata: float | None, mosaic: bool | None
-) -> Source:
-    return Source(Stack.of(np.asarray(chunk)), axes, with_own_mask(marks, chunk), nodata, mosaic)
+    ((_, after),) = restore_frames(source, own, [0], threads=threads, only=wanted.item)
+    return masked_like(after[inner].copy() if depths else after, chunk, inner)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from denoise_lib.pipeline.across import Line
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.settings import Effort
 from denoise_lib.pipeline.step import Step
@@ -19,6 +20,8 @@ class Request:
     strength: float
     effort: Effort
     options: Mapping[str, Any]
+    line: Line | None = None
+    """Where a plane's neighbours lie, if it may have any."""
 
     @property
     def white_sigma(self) -> float:

@@ -9,9 +9,11 @@ import numpy as np
 from denoise_lib.core.errors import InputError
 from denoise_lib.core.picture import Picture
 from denoise_lib.damage.kinds import KINDS
+from denoise_lib.pipeline.across import Line
 from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.method import Request
+from denoise_lib.pipeline.methods.impulse_repair import impulse_steps
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.settings import SETTINGS, Effort, check
 from denoise_lib.pipeline.step import Step
@@ -41,16 +43,18 @@ def planner(
         raise InputError(f"The method {method} has no setting {unknown[0]}. It has: {takes}.")
     check(sigma=sigma, strength=strength, effort=effort)
     repairs = entry.family == "ours" and entry.removes_impulses
+    draws_on_others = uses_neighbours(method) and "members" not in options
     asked = SETTINGS["also"].checked(also) or ()
     if unknown := [name for name in asked if name not in KINDS]:
         raise InputError(f"also has no kind {unknown[0]!r}. Choose from: {', '.join(KINDS)}.")
 
-    def shared(channel: Channel) -> Treatment:
+    def shared(channel: Channel, line: Line | None) -> Treatment:
         if sigma is not None and channel.stated.noise is not None:
             raise InputError("State either sigma or the noise, not both.")
         levels = None if sigma is None else min(sigma / channel.scale.unit, MAX_SIGMA)
         with serial_blas():
-            steps = list(entry.plan(Request(channel, levels, strength, effort, options)))
+            request = Request(channel, levels, strength, effort, options, line)
+            steps = list(entry.plan(request))
             grain = sigma if entry.removes_grain and steps else 0.0
             if grain is None:
                 grain = channel.grain.sigma * channel.scale.unit
@@ -66,16 +70,25 @@ def planner(
             steps.insert(0, _notice("Mend bad pixels", explanation))
         removes = is_hit if entry.family == "ours" else entry.removes_impulses
         examine = channel.stated.examine
-        return Treatment(channel.scale, steps, defects, spared, grain, removes, examine)
+        treatment = Treatment(channel.scale, steps, defects, spared, grain, removes, examine)
+        if not (line and line.reach):
+            return treatment
+        with serial_blas():
+            noise, mending = channel.measured.models, impulse_steps(request) if is_hit else ()
+        return replace(treatment, noise=noise, as_neighbour=mending)
 
     def treat(channel: Channel) -> Treatment:
         if not strength:
             return Treatment(channel.scale, ())
         channel = channel.without((method, *asked), proven=method == "auto")
-        treatment = shared(channel)
+        with serial_blas():
+            line = channel.line if draws_on_others else None
+        if not line and channel.remedies and channel.runs:
+            line = replace(channel.line or channel.runs[0][0], reach=0)
+        treatment = shared(channel, line)
         steps = [_notice(each.title, each.explanation) for each in channel.remedies.values()]
         steps += treatment.steps
-        treatment = replace(treatment, steps=steps, repair=channel.repairer)
+        treatment = replace(treatment, steps=steps, repair=channel.repairer, line=line)
         if channel.norm is None:
             return treatment
         odd_ones, notices = channel.odd_ones, steps[: len(channel.remedies)]
@@ -83,7 +96,7 @@ def planner(
         def for_odd(picture: Picture) -> Treatment | None:
             if (own := odd_ones.channel_of(picture)) is None:
                 return None
-            apart = shared(own)
+            apart = shared(own, line)
             return replace(apart, steps=[*notices, *apart.steps])
 
         if channel.odd_planes:
@@ -92,6 +105,11 @@ def planner(
         return replace(treatment, steps=steps, for_odd=for_odd)
 
     return treat
+
+
+def uses_neighbours(method: str) -> bool:
+    """Whether the method cleans a plane with the help of those around it."""
+    return (entry := find_method(method)).family == "ours" and entry.removes_grain
 
 
 def _notice(title: str, explanation: str) -> Step:

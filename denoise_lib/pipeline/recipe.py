@@ -23,6 +23,8 @@ from denoise_lib.pipeline.treatment import Treatment
 
 FORMAT = 1
 
+OF_THE_JOB = ("axes", "across", "data_range", "nodata", "dtype")
+
 OF_THE_METHOD = ("method", "strength", "effort", "also", "sigma", "model", "sigma_nl")
 
 
@@ -56,7 +58,7 @@ class Recipe(RunSettings):
 
     def job_arguments(self) -> dict[str, Any]:
         """What it says of the picture, as arguments of ``Job``. This reads the files."""
-        plain = {name: getattr(self, name) for name in ("axes", "data_range", "nodata", "dtype")}
+        plain = {name: getattr(self, name) for name in OF_THE_JOB}
         noise = read_noise(self.noise) if self.noise else self.photon_noise
         ignore = read_image(self.ignore).pixels != 0 if self.ignore else None
         return plain | {"noise": noise, "ignore": ignore, "defects": self._defect_map()}

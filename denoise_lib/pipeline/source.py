@@ -87,7 +87,7 @@ class Source:
         self, channels: Sequence[int], planes: Sequence[int]
     ) -> Iterator[tuple[int, int, Image]]:
         """Those planes of those channels, with their numbers. Planes of one frame share a read."""
-        wanted = [(*self._locate(c, plane), c, plane) for plane in planes for c in channels]
+        wanted = [(*self.locate(c, plane), c, plane) for plane in planes for c in channels]
         groups = [(number, list(group)) for number, group in groupby(wanted, itemgetter(0))]
         with self.stack.frames([number for number, _ in groups]) as frames:
             for (number, group), frame in zip(groups, frames, strict=True):
@@ -101,12 +101,17 @@ class Source:
                 for channel, plane, index in self.places(number):
                     yield channel, plane, self.plane(number, frame, index)
 
+    @property
+    def planes_in_frame(self) -> int:
+        """How many planes one frame has, of all the channels."""
+        return math.prod(self._in_frame) * len(self.sites)
+
     @cached_property
     def _in_frame(self) -> tuple[int, ...]:
         """How many channels along C one frame has, and the lengths of its axes of planes."""
         return self.samples(np.broadcast_to(0, self.stack.shape[self.stack.depth :])).shape[:-3]
 
-    def _locate(self, channel: int, plane: int) -> tuple[int, tuple[Any, ...]]:
+    def locate(self, channel: int, plane: int) -> tuple[int, tuple[Any, ...]]:
         """The inverse of ``places``: a plane's frame, and its index there."""
         outer, inner = self.axes[: self.stack.depth], self._in_frame[1:]
         along_c, site = divmod(channel, len(self.sites))

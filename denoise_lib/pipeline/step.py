@@ -1,10 +1,11 @@
 """One pass over a picture, and the tile that it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from denoise_lib.core.arrays import Mask, Planes
+from denoise_lib.gaussian.sequence.members import Neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Tile:
     """The row and column in the picture at which ``planes`` start."""
     record: list[Any] | None = None
     """If someone is watching, a step appends here what it has to show of its work."""
+    neighbours: Sequence[Neighbour] = ()
+    """The planes before and after it that show the same scene, aligned, without their impulses."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Step:
     """How many pixels away an input can matter; None if the picture cannot be tiled."""
     alignment: int = field(default=1, repr=False)
     """Its tiles must start at a multiple of this, because it works on a grid."""
+    uses_neighbours: bool = field(default=False, repr=False)
 
 
 def on_planes(function: Callable[[Planes], Planes]) -> Callable[[Tile], Planes]:

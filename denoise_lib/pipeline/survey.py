@@ -5,15 +5,20 @@ from dataclasses import replace
 
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.diagnosis.mosaic import looks_like_mosaic
+from denoise_lib.noise.spectrum import BLOCK
 from denoise_lib.pipeline.channel import Channel, Stated
-from denoise_lib.pipeline.sample import Sample, sampled_planes
+from denoise_lib.pipeline.sample import Choice, Sample
 from denoise_lib.pipeline.source import Source
 
 NAMED_PLANES = 5
 
 
 def survey(
-    source: Source, stated: Sequence[Stated], is_in_memory: bool, progress: Progress = silent
+    source: Source,
+    stated: Sequence[Stated],
+    choice: Choice,
+    is_in_memory: bool,
+    progress: Progress = silent,
 ) -> tuple[Source, list[Channel]]:
     """``stated`` has an entry for each channel along C. A mosaic gives four channels for its one.
 
@@ -22,7 +27,7 @@ def survey(
     _, planes, height, width, colours = source.shape
     is_mosaic = source.mosaic is not False and stated[0].count == colours == 1 < min(height, width)
     if is_mosaic and source.mosaic is None:
-        numbers = sampled_planes(planes, height * width)
+        numbers = choice.spread
         ((_, _, middle),) = source.read([0], [numbers[len(numbers) // 2]])  # the first may be dark
         is_mosaic = looks_like_mosaic(stated[0].examine(middle))
     source = replace(source, mosaic=is_mosaic)
@@ -32,9 +37,17 @@ def survey(
             replace(stated[0], number=n, count=4, defect_map=None if marks is None else marks[site])
             for n, site in enumerate(source.sites)
         ]
-    sample = Sample(source, is_in_memory)
-    channels = [Channel(sample.planes(n), each) for n, each in enumerate(stated)]
-    if len(sample.numbers) < planes:
+    sample = Sample(source, is_in_memory, choice.numbers)
+    runs = [] if is_mosaic and min(height, width) < 2 * BLOCK else choice.runs
+    channels = [
+        Channel(
+            sample.planes(n, choice.spread),
+            each,
+            runs=[(line, sample.planes(n, numbers)) for line, numbers in runs],
+        )
+        for n, each in enumerate(stated)
+    ]
+    if len(choice.spread) < planes:
         for channel in channels:
             channel.odd_planes = []
         for done, (number, plane, values) in enumerate(source.read_all(), 1):
@@ -52,9 +65,24 @@ def remarks(source: Source, channels: Sequence[Channel], is_noisy: bool) -> list
     if (filled := sum(channel.filled for channel in channels) / len(channels)) and is_noisy:
         share = f"{filled:.0%}" if filled >= 0.01 else "Under 1%"
         found.append(f"{share} of the pixels are a fill of one value, which is left as it is.")
+    if is_noisy:
+        found += dict.fromkeys(filter(None, (_likeness(c.without(proven=True)) for c in channels)))
     if odd := sorted({plane for channel in channels for plane in channel.odd_planes}):
         found.append(odd_words(odd))
     return found
+
+
+def _likeness(channel: Channel) -> str:
+    """What its planes have to do with each other."""
+    if not channel.runs or not channel.grain.sigma:
+        return ""
+    if channel.shares_noise:
+        return "Planes share their noise, as repeated or interpolated frames do; those do not mix."
+    if not (line := channel.line):
+        return "The planes are not alike, so each is cleaned alone."
+    if line.step > 1:
+        return f"{line.step} kinds of plane take turns, and only those of one kind mix."
+    return f"Neighbouring planes {line.where} serve each other where they are alike."
 
 
 def odd_words(planes: Sequence[int]) -> str:

@@ -17,11 +17,14 @@ from denoise_lib.gaussian.coupled.model import Experts, SeriesExperts
 from denoise_lib.gaussian.coupled.removal import HALO, Models, Trust, remove_grain, stages_of, views
 from denoise_lib.gaussian.coupled.risk import member_weights
 from denoise_lib.noise.grain_model import GrainModel
+from denoise_lib.pipeline.across import Line
 from denoise_lib.pipeline.members import on_levels
 from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.step import Step, Tile
 
 OPTIONS = ("model", "members")
+
+ALONE = "This model has no experts for a series, so each plane is cleaned alone."
 
 PROBE_SEED = 0x5_7E1_1981
 """Not a seed that anyone would add noise with: a probe must not be the noise itself."""
@@ -81,6 +84,11 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
         return []
     distrusted = request.channel.impulses.density if prepare else 0.0
 
+    strongest = max(grains, key=lambda grain: grain.sigma)
+    line = request.line if request.line and request.line.reach else None
+    together = chosen_experts(request, series=True) if line else experts
+    is_joint = isinstance(together(strongest), SeriesExperts)
+
     def run(tile: Tile) -> Planes:
         planes, trust = tile.planes, None
         if prepare:
@@ -88,11 +96,15 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
             trust = Trust(1 - probability, distrusted)
         if tile.valid is not None:
             trust = Trust(tile.valid * (trust.samples if trust else np.float32(1)), distrusted)
-        return remove_grain(planes, grains, experts, effort, request.strength, trust, tile.record)
+        models, strength = together if tile.neighbours else experts, request.strength
+        return remove_grain(
+            planes, grains, models, effort, strength, trust, tile.record, tile.neighbours
+        )
 
-    strongest = max(grains, key=lambda grain: grain.sigma)
-    explanation = _explain(request, strongest, stages_of(experts(strongest)))
-    step = Step("Remove grain", explanation, run, HALO[effort], SPACING)
+    explanation = _explain(request, strongest, stages_of(together(strongest)))
+    if line:
+        explanation += _of_neighbours(line) if is_joint else f" {ALONE}"
+    step = Step("Remove grain", explanation, run, HALO[effort], SPACING, is_joint)
     return [_with_members(step, request, grains) if members else step]
 
 
@@ -109,6 +121,13 @@ def _explain(request: Request, grain: GrainModel, model: Experts) -> str:
             f" remove {kind} noise of σ ≈ {sigma:.3g}.",
             f" {count} turned views are averaged." if count > 1 else "",
         )
+    )
+
+
+def _of_neighbours(line: Line) -> str:
+    return (
+        f" Up to {line.reach} neighbouring planes on each side, {line.where}, are aligned and "
+        "trusted as far as they agree. So the cleaned planes are no longer independent."
     )
 
 
