@@ -229,7 +229,9 @@ def _paired_cells(target: Look, other: Look, flow: Flow) -> tuple[Floats, Floats
     inside = (y >= 0) & (y < len(other.means)) & (x >= 0) & (x < other.means.shape[1])
     moved = np.where(inside, other.means[y * inside, x * inside], np.nan)
     own = target.means[rows * (CELL // 2), columns * (CELL // 2)]
-    return own.reshape(-1, side.size**2).astype(float), moved.reshape(-1, side.size**2).astype(float)
+    return own.reshape(-1, side.size**2).astype(float), moved.reshape(-1, side.size**2).astype(
+        float
+    )
 
 
 def _cell_means(plane: Planes) -> Planes:

@@ -22,13 +22,10 @@ from denoise_lib.pipeline.defect_maps import join_map
 from denoise_lib.pipeline.diagnosis import diagnose
 from denoise_lib.pipeline.frames import Watch, restore_frames
 from denoise_lib.pipeline.neighbours import Key, Window
-from denoise_lib.pipeline.sample import Choice
 from denoise_lib.pipeline.planner import planner
 from denoise_lib.pipeline.pool import serial_blas
+from denoise_lib.pipeline.sample import Choice
 from denoise_lib.pipeline.source import (
-    Source,
-    asks_for_floats,
-    check_nodata,
     masked_like,
     spread_marks,
     with_own_mask,

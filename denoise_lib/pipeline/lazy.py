@@ -1,6 +1,5 @@
 """Denoise a Dask array without computing any of it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,6 @@ from dask.graph_manipulation import bind
 
 from denoise_lib.core.arrays import Image, as_image
 from denoise_lib.core.axes import Layout, resolve_axes
-from denoise_lib.core.stack import Stack
 from denoise_lib.damage.kinds import KINDS
 from denoise_lib.diagnosis.constants import MOST_INTERLEAVED
 from denoise_lib.gaussian.sequence.members import REACH

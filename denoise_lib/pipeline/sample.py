@@ -35,7 +35,9 @@ class Choice(NamedTuple):
     def of(cls, shape: Sequence[int], axes: str, across: str | None) -> "Choice":
         """For an image of that shape."""
         planes, sizes = plane_stride(shape, axes, -1), dict(zip(axes, shape, strict=True))
-        return cls(sampled_planes(planes, sizes["Y"] * sizes["X"]), sampled_runs(shape, axes, across))
+        return cls(
+            sampled_planes(planes, sizes["Y"] * sizes["X"]), sampled_runs(shape, axes, across)
+        )
 
     @property
     def numbers(self) -> list[int]:

@@ -144,6 +144,10 @@ class RunSettings:
     axes: Annotated[
         str | None, Setting("LETTERS", "A letter for each axis, such as TCYX; else the file's own.")
     ] = None
+    across: Annotated[
+        str | None,
+        Setting("LETTERS", "Axes whose planes may mix, '' for none; else where they are alike."),
+    ] = None
     data_range: Annotated[
         float | None,
         Setting("R", "The distance from black to white; else it comes from the data.", POSITIVE),
