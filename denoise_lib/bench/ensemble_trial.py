@@ -1,13 +1,15 @@
 """One picture under one level of Gaussian noise, and the ensemble paper's filters on it."""
 
-from functools import cached_property
+import math
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from denoise_lib.core.arrays import PEAK, Image, from_planes, to_planes
+from denoise_lib.core.arrays import PEAK, Image, Planes, from_planes, to_planes
 from denoise_lib.files.priors import shipped_prior
 from denoise_lib.files.tunings import shipped_tuning
+from denoise_lib.gaussian.blind import Blend, Solve, Stein
 from denoise_lib.gaussian.ensemble import Observation, pseudo_observation
 from denoise_lib.gaussian.foe import fields_of_experts
 from denoise_lib.gaussian.nlm import non_local_means, pixel_weights
@@ -31,12 +33,29 @@ class EnsembleTrial:
     @cached_property
     def foe(self) -> Image:
         """Fields of Experts alone."""
-        return self._solve(self._observed, shipped_tuning().weight(self.sigma))
+        weight = shipped_tuning().weight(self.sigma)
+        return from_planes(fields_of_experts(*self._observed, weight, shipped_prior()))
+
+    @cached_property
+    def blind(self) -> Image:
+        """The ensemble with ``sigma_nl="blind"``."""
+        return from_planes(self._blend.image)
+
+    @property
+    def trust(self) -> NDArray[np.float32]:
+        """The share β that non-local means has in ``blind`` at each pixel."""
+        return self._blend.trust
 
     def ensemble(self, sigma_nl: float) -> Image:
         """Fields of Experts on the pseudo-observation."""
-        pseudo = pseudo_observation(self._observed, [Observation(to_planes(self.nlm), sigma_nl)])
-        return self._solve(pseudo, shipped_tuning().weight(self.sigma, sigma_nl))
+        return from_planes(self._solve(self._observed.image, to_planes(self.nlm), sigma_nl))
+
+    def true_and_estimated(self, sigma_nl: float) -> tuple[float, float]:
+        """The ensemble's PSNR, and Stein's estimate of it: NaN if that finds no error at all."""
+        result, errors = self._clipped.judge(sigma_nl)
+        error = self.sigma**2 * float(errors.mean(dtype=np.float64))
+        estimate = 10 * math.log10(PEAK**2 / error) if error > 0 else math.nan
+        return self.score(from_planes(result)).psnr, estimate
 
     def stages(self, sigma_nl: float) -> dict[str, Image]:
         """The four pictures of the paper's Fig. 4."""
@@ -52,5 +71,22 @@ class EnsembleTrial:
         """How much each pixel of its window counts in one pixel's non-local mean."""
         return pixel_weights(self._observed.image, row, column, self.sigma)
 
-    def _solve(self, observation: Observation, weight: float) -> Image:
-        return from_planes(fields_of_experts(*observation, weight, shipped_prior()))
+    @cached_property
+    def _blend(self) -> Blend:
+        return Stein(*self._observed, self._prepare).blend()
+
+    @cached_property
+    def _clipped(self) -> Stein:
+        def prepare(noisy: Planes) -> Solve:
+            solve = self._prepare(noisy)
+            return lambda sigma_nl: solve(sigma_nl).clip(0, PEAK)
+
+        return Stein(*self._observed, prepare)
+
+    def _prepare(self, noisy: Planes) -> Solve:
+        return partial(self._solve, noisy, non_local_means(noisy, self.sigma))
+
+    def _solve(self, noisy: Planes, nlm: Planes, sigma_nl: float) -> Planes:
+        pseudo = pseudo_observation(Observation(noisy, self.sigma), [Observation(nlm, sigma_nl)])
+        weight = shipped_tuning().weight(self.sigma, sigma_nl)
+        return fields_of_experts(*pseudo, weight, shipped_prior())

@@ -47,7 +47,7 @@ def _parameter(setting: Setting) -> inspect.Parameter:
             callback=lambda on: setting.choices[0] if on else None,
         )
     else:
-        kind = list[str] if setting.kind is tuple else setting.kind
+        kind = list[str] if setting.kind is tuple else str if setting.words else setting.kind
         option = typer.Option(
             setting.option, metavar=setting.placeholder, help=setting.help + usual
         )

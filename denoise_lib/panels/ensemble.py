@@ -26,7 +26,7 @@ class EnsemblePanel(Panel):
         self._make_controls(name, size)
         self._lay_out()
         self._shown: EnsembleTrial | None = None
-        self._sweep: dict[float, float] = {}
+        self._sweep: dict[float, tuple[float, float]] = {}
         guard = self.worker.guard
         for control in (self.picker, self.sigma):
             control.observe(guard(self._add_noise), "value")
@@ -44,7 +44,7 @@ class EnsemblePanel(Panel):
         self.use_learned = widgets.Button()
 
     def _lay_out(self) -> None:
-        self.viewer = Viewer(columns=4, height="clamp(150px, 50vh - 215px, 384px)")
+        self.viewer = Viewer(columns=5, height="clamp(150px, 50vh - 215px, 384px)")
         self.viewer.hint = "Click a pixel for its NLM weights · Drag to pan · Scroll to zoom"
         self.chosen, self.mark, self.mixture, self.quality = Html(), Html(), Html(), Html()
         self.curve, self.weights, self.python = Plot(), Plot(), Code(label="Python")
@@ -78,11 +78,15 @@ class EnsemblePanel(Panel):
         chosen = self._learned if at_mark else self.sigma_nl.value
         trial, sigma_nl = self.trial, float(f"{chosen:.3g}")
         self.worker.submit(
-            lambda _: trial.stages(sigma_nl), lambda stages: self._show(trial, sigma_nl, stages)
+            lambda _: trial.stages(sigma_nl) | {"Blind": trial.blind},
+            lambda stages: self._show(trial, sigma_nl, stages),
         )
 
     def _show(self, trial: EnsembleTrial, sigma_nl: float, stages: dict[str, Image]) -> None:
-        self.viewer.show(stages | views.residuals(trial, stages), (0, PEAK))
+        below = views.residuals(trial, {k: v for k, v in stages.items() if k != "Blind"})
+        self.viewer.show(
+            stages | below | {"Blind: trust in NLM": views.trust_map(trial)}, (0, PEAK)
+        )
         self.chosen.show(f"σ_NL = {sigma_nl:g}")
         self.mixture.show(views.mixture_tiles(trial.sigma, sigma_nl))
         self.quality.show(views.quality_table(trial, stages))
@@ -92,7 +96,7 @@ class EnsemblePanel(Panel):
             f"result = dl.denoise(noisy, 'ensemble', sigma={trial.sigma}, sigma_nl={sigma_nl:g}, "
             "data_range=255); print(dl.score(image, result.clip(0, 255), 255))"
         )
-        self._members = {label: trial.score(stages[label]).psnr for label in ("NLM", "FoE")}
+        self._others = {name: trial.score(stages[name]).psnr for name in ("NLM", "FoE", "Blind")}
         self._point = sigma_nl, trial.score(stages["Ensemble"]).psnr
         if trial is not self._shown:
             self._shown, self._sweep = trial, {}
@@ -106,16 +110,16 @@ class EnsemblePanel(Panel):
         def sweep(task: Task) -> None:
             for done, sigma_nl in enumerate(CANDIDATES):
                 task(done / len(CANDIDATES))
-                task.post(self._extend_curve, sigma_nl, trial.score(trial.ensemble(sigma_nl)).psnr)
+                task.post(self._extend_curve, sigma_nl, trial.true_and_estimated(sigma_nl))
 
         self.worker.submit(sweep, lambda _: None, lane="sweep")
 
-    def _extend_curve(self, sigma_nl: float, psnr: float) -> None:
+    def _extend_curve(self, sigma_nl: float, psnr: tuple[float, float]) -> None:
         self._sweep[sigma_nl] = psnr
         self._draw_curve()
 
     def _draw_curve(self) -> None:
-        plot = views.sweep_figure(self._sweep, self._members, self._point, self._learned)
+        plot = views.sweep_figure(self._sweep, self._others, self._point, self._learned)
         self.curve.show(plot.update_layout(height=PLOT_HEIGHT))
 
     def _draw_weights(self, _: object = None) -> None:

@@ -47,6 +47,8 @@ class Setting:
     help: str
     range: Range = ANY
     choices: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    """What it takes in place of a number."""
     switch: str = ""
     """An option without a value, which picks the only choice."""
     shapes_result: bool = True
@@ -64,6 +66,11 @@ class Setting:
         """``value`` in the setting's own type, if it is one that the setting takes."""
         if value is None and self.default is None:
             return None
+        if self.words and isinstance(value, str):
+            if value in self.words:
+                return value
+            with suppress(ValueError):
+                value = float(value)  # the command line gives it as text
         if self.kind is Path:
             if isinstance(value, str | os.PathLike) and "\0" not in str(value):
                 return Path(value)
@@ -81,7 +88,8 @@ class Setting:
             if not isinstance(value, str | bool) and self.range.holds(float(value)):
                 return self.kind(value)
         shown = repr(value) if isinstance(value, str) else value
-        raise InputError(f"{self.name} must be {self.range.words}, not {shown}.")
+        taken = " or ".join([self.range.words, *map(repr, self.words)])
+        raise InputError(f"{self.name} must be {taken}, not {shown}.")
 
     def _names(self, value: Any) -> tuple[str, ...] | None:
         """From a list of names, or from text with commas between them."""
@@ -125,8 +133,13 @@ class RunSettings:
         Path | None, Setting("FILE", "A model from 'denoise-lab train', for the shipped one.")
     ] = None
     sigma_nl: Annotated[
-        float | None,
-        Setting("S", "For ensemble: the deviation assumed of non-local means.", POSITIVE),
+        float | str | None,
+        Setting(
+            "S",
+            "For ensemble: the deviation assumed of non-local means; or blind, learned or paper.",
+            POSITIVE,
+            words=("blind", "learned", "paper"),
+        ),
     ] = None
     defects: Annotated[
         Path | None, Setting("MAP", "Mend the pixels that this map marks; see 'defects'.")

@@ -7,8 +7,11 @@ from .ensemble import mixture_tiles as mixture_tiles
 from .ensemble import quality_table as quality_table
 from .ensemble import residuals as residuals
 from .ensemble import response_figure as response_figure
+from .ensemble import sweep_figure as sweep_figure
+from .ensemble import trust_map as trust_map
 from .ensemble import tuning_figure as tuning_figure
 from .ensemble import weights_figure as weights_figure
+from .ensemble_results import blind_table as blind_table
 from .ensemble_results import figure_7_points as figure_7_points
 from .ensemble_results import gain_figure as gain_figure
 from .ensemble_results import gain_table as gain_table

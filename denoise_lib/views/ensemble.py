@@ -15,8 +15,8 @@ from denoise_lib.core.arrays import Image
 from denoise_lib.gaussian.ensemble import CANDIDATES, Tuning, joint_sigma, shares
 from denoise_lib.gaussian.prior import Floats, Prior
 from denoise_lib.views import html
-from denoise_lib.views.pictures import Display, difference
-from denoise_lib.views.theme import ACCENT, BLUE, INK, MUTED, ORANGE, figure
+from denoise_lib.views.pictures import Display, difference, to_display
+from denoise_lib.views.theme import ACCENT, BLUE, GREEN, INK, MUTED, ORANGE, PINK, figure
 
 SIGMA_NL_AXIS = {"type": "log", "tickvals": [1, 2, 5, 10, 20, 50, 100, 250, 500]}
 
@@ -87,6 +87,11 @@ def residuals(trial: EnsembleTrial, stages: Mapping[str, Image]) -> dict[str, Di
     }
 
 
+def trust_map(trial: EnsembleTrial) -> Display:
+    """The share β of non-local means in the blind ensemble: black is none, and white is all."""
+    return to_display(trial.trust, (0, 1))
+
+
 def quality_table(trial: EnsembleTrial, stages: Mapping[str, Image]) -> Markup:
     """PSNR and SSIM of each picture, with the best marked."""
     scores = {label: trial.score(picture) for label, picture in stages.items()}
@@ -96,15 +101,16 @@ def quality_table(trial: EnsembleTrial, stages: Mapping[str, Image]) -> Markup:
 
 
 def sweep_figure(
-    sweep: Mapping[float, float],
-    members: Mapping[str, float],
+    sweep: Mapping[float, tuple[float, float]],
+    others: Mapping[str, float],
     chosen: tuple[float, float],
     learned: float,
 ) -> go.Figure:
-    """The ensemble's PSNR at each σ_NL so far, with the members' and the ``chosen`` point."""
+    """The true and the estimated PSNR at each σ_NL, with the others' and the ``chosen`` point."""
     ends, tried = [CANDIDATES[0], CANDIDATES[-1]], sorted(sweep)
     plot = figure(
-        go.Scatter(x=tried, y=[sweep[x] for x in tried], name="Ensemble", line_color=ACCENT),
+        go.Scatter(x=tried, y=[sweep[x][0] for x in tried], name="True", line_color=ACCENT),
+        go.Scatter(x=tried, y=[sweep[x][1] for x in tried], name="Estimated", line_color=PINK),
         *(
             go.Scatter(
                 x=ends,
@@ -113,7 +119,7 @@ def sweep_figure(
                 mode="lines",
                 line={"color": colour, "dash": "dash"},
             )
-            for (label, psnr), colour in zip(members.items(), (ORANGE, BLUE), strict=True)
+            for (label, psnr), colour in zip(others.items(), (ORANGE, BLUE, GREEN), strict=False)
         ),
         go.Scatter(
             x=chosen[:1],
@@ -124,7 +130,7 @@ def sweep_figure(
         ),
         x="σ_NL",
         y="PSNR (dB)",
-        title=f"PSNR against σ_NL for this picture (dotted: the learned {learned:.3g})",
+        title=f"PSNR against σ_NL, and Stein's estimate (dotted: the learned {learned:.3g})",
     )
     plot.add_vline(learned, line={"dash": "dot", "color": MUTED, "width": 1})
     return plot.update_xaxes(SIGMA_NL_AXIS)

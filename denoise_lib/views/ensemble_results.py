@@ -4,6 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from denoise_lib.bench.published_ensemble import published_figure_7, published_table_1
+from denoise_lib.bench.studies.ensemble_paper import BLIND
 from denoise_lib.bench.summary import paired_gain
 from denoise_lib.views.scores import metric_title
 from denoise_lib.views.theme import figure
@@ -40,14 +41,24 @@ def gains(cases: pd.DataFrame, metric: str = "psnr") -> pd.DataFrame:
 
 def gain_table(cases: pd.DataFrame, metric: str = "psnr") -> pd.DataFrame:
     """``gains`` as text, a row for each noise level."""
-    found, digits = gains(cases, metric), 2 if metric == "psnr" else 4
-    found["text"] = [
-        f"{row.gain:+.{digits}f} ({row.low:+.{digits}f} to {row.high:+.{digits}f})"
-        for row in found.itertuples()
-    ]
+    found = gains(cases, metric)
+    found["text"] = _with_intervals(found, 2 if metric == "psnr" else 4)
     table = found.pivot(index=["level", "over"], columns="method", values="text")
     table = table.reset_index("over")[["over", "ensemble", "average"]]
     return _by_sigma(table.rename(columns={"over": "better member"}))
+
+
+def blind_table(cases: pd.DataFrame) -> pd.DataFrame:
+    """FoE's PSNR at each noise level, and what the learned and the blind σ_NL gain, in dB."""
+    table = cases[cases.method == "foe"].groupby("level").psnr.mean().to_frame("FoE")
+    for title, pair in {
+        "learned, over FoE": ("ensemble", "foe"),
+        "blind, over FoE": (BLIND, "foe"),
+        "blind, over learned": (BLIND, "ensemble"),
+    }.items():
+        found = paired_gain(cases, *pair, by=["level"])
+        table[title] = pd.Series(_with_intervals(found, 2), found.level)
+    return _by_sigma(table)
 
 
 def gain_figure(cases: pd.DataFrame, metric: str = "psnr") -> go.Figure:
@@ -57,6 +68,13 @@ def gain_figure(cases: pd.DataFrame, metric: str = "psnr") -> go.Figure:
         for method, rows in gains(cases, metric).groupby("method", sort=False)
     ]
     return figure(*traces, x="σ", y=f"Gain over the better member: {metric_title(metric)}")
+
+
+def _with_intervals(found: pd.DataFrame, digits: int) -> list[str]:
+    return [
+        f"{row.gain:+.{digits}f} ({row.low:+.{digits}f} to {row.high:+.{digits}f})"
+        for row in found.itertuples()
+    ]
 
 
 def _beside(

@@ -13,7 +13,10 @@ def test_each_control_of_the_ensemble_dashboard(open_dashboard, canvas_pixels):
     sigma, sigma_nl = page.get_by_role("slider").all()
     curve, weights = (page.locator(".js-plotly-plot").nth(n) for n in range(2))
     tiles = page.locator(".dl-tile")
-    expect(curve.locator(".scatterlayer .trace").first.locator(".point")).to_have_count(12)
+    for true_then_estimated in range(2):
+        trace = curve.locator(".scatterlayer .trace").nth(true_then_estimated)
+        expect(trace.locator(".point")).to_have_count(12)
+    expect(page.get_by_text("Blind: trust in NLM")).to_be_visible()
 
     def ensemble_is_like(member):
         gap = canvas_pixels(ENSEMBLE).astype(int) - canvas_pixels(member)
@@ -36,10 +39,10 @@ def test_each_control_of_the_ensemble_dashboard(open_dashboard, canvas_pixels):
     page.locator(".dl-cell canvas").first.click(position={"x": 100, "y": 50})
     expect(weights).not_to_contain_text("(128, 128)")
 
-    before = [canvas_pixels(n) for n in (0, 7)]
+    before = [canvas_pixels(n) for n in (0, 9)]
     page.keyboard.press("+")
     page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-    assert all((canvas_pixels(n) != old).any() for n, old in zip((0, 7), before, strict=True))
+    assert all((canvas_pixels(n) != old).any() for n, old in zip((0, 9), before, strict=True))
 
     page.get_by_role("combobox").select_option("chelsea")
     page.wait_for_function(

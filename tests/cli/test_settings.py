@@ -52,6 +52,17 @@ def test_an_option_a_recipe_and_an_argument_agree(lab, options, arguments):
     assert Path("c.tif").read_bytes() == Path("b.tif").read_bytes()
 
 
+@pytest.mark.parametrize(("text", "value"), [("blind", "blind"), ("30", 30)])
+def test_sigma_nl_is_a_word_or_a_number(lab, text, value):
+    dl.write_image("a.tif", COUNTS)
+    recipe = Recipe(method="ensemble", sigma=10, sigma_nl=value)
+    Path("r.toml").write_text(recipe.to_toml())
+    assert read_recipe("r.toml") == recipe
+    lab("run", "a.tif", "-o", "b.tif", "--method=ensemble", "--sigma=10", "--sigma-nl", text)
+    expected = dl.denoise(COUNTS, "ensemble", sigma=10, sigma_nl=value)
+    np.testing.assert_array_equal(tifffile.imread("b.tif"), expected)
+
+
 def test_python_has_each_setting_with_the_same_default():
     parameters = inspect.signature(dl.denoise).parameters
     in_other_forms = {"gain", "offset", "read_noise", "model", "sigma_nl"}
@@ -78,6 +89,7 @@ def test_noise_that_is_measured_once_is_used_again(lab):
         ("--gain 2 --sigma 3", "Give only one"),
         ("--offset 100", "Give its gain too"),
         ("--gain 0", "gain must be a positive number"),
+        ("--sigma-nl best", "sigma_nl must be a positive number or 'blind'"),
         ("--noise a.tif", "not a noise measurement"),
         ("--ignore absent.png", "absent.png cannot be read"),
         ("--float", "PNG cannot hold 32-bit float samples. Save it as .tif"),

@@ -29,6 +29,15 @@ def test_the_picture_and_its_score_are_what_the_python_line_gives(panel):
     assert curve.y[CANDIDATES.index(10)] == pytest.approx(psnr, abs=1e-3)
 
 
+def test_the_blind_picture_is_pythons_and_the_estimate_lies_beside_the_truth(panel):
+    blind = dl.denoise(panel.trial.noisy, "ensemble", sigma=25, sigma_nl="blind", data_range=255)
+    np.testing.assert_allclose(panel.viewer.pictures["Blind"], blind, atol=0.01)
+    trust = panel.viewer.pictures["Blind: trust in NLM"]
+    np.testing.assert_allclose(trust, 255 * panel.trial.trust, atol=0.51)
+    true, estimated = panel.curve.figure.data[:2]
+    assert estimated.x == true.x and estimated.y != true.y
+
+
 def test_the_papers_example_shows_and_the_learned_value_comes_back(panel):
     panel.sigma_nl.value = 100
     assert all(figure in panel.mixture.value for figure in ("0.94", "0.06", "24.25"))

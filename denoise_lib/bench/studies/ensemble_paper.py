@@ -6,11 +6,13 @@ from denoise_lib.bench.entries import NOISY, Entry
 from denoise_lib.bench.pictures import Pictures
 from denoise_lib.bench.study import Part, Study
 from denoise_lib.core.arrays import PEAK, Image
+from denoise_lib.gaussian.ensemble import NOISE_LEVELS
 from denoise_lib.noise.models import GaussianNoise
 from denoise_lib.pipeline.api import denoise
 
 LEVELS = (10, 15, 20, 30, 40, 50, 75, 100)
 TABLE_1, OTHER_FILTERS, FIGURE_7 = "Table 1", "Table 1, other filters", "Fig. 7"
+SET_12, BLIND = "Set12", "ensemble, blind σ_NL"
 
 
 def plain_average(noisy: Image, sigma: float) -> Image:
@@ -20,7 +22,7 @@ def plain_average(noisy: Image, sigma: float) -> Image:
 
 
 def study() -> Study:
-    """Six pictures and then eighty, at eight noise levels."""
+    """Six pictures and then eighty, at eight noise levels; and Set12 for the blind σ_NL."""
 
     def told(*names: str) -> list[Entry]:
         return [Entry(name, told="sigma") for name in names]
@@ -31,6 +33,7 @@ def study() -> Study:
         *told("blur", "wiener", "wavelet", "tv", "gaussian"),
     ]
     published = Entry("ensemble", "ensemble, paper's σ_NL", {"sigma_nl": "paper"}, told="sigma")
+    blind = Entry("ensemble", BLIND, {"sigma_nl": "blind"}, told="sigma")
     slow = told("bm3d") if find_spec("bm3d") else []
     six = Pictures("canonical6", grey=True)
     return Study(
@@ -48,5 +51,11 @@ def study() -> Study:
             Part(TABLE_1, six, methods=[*members, published], seeds=3),
             Part(OTHER_FILTERS, six, methods=members + others + slow),
             Part(FIGURE_7, Pictures("BSDS500/val", limit=80, grey=True), methods=members + others),
+            Part(
+                SET_12,
+                Pictures("Set12", grey=True, size=256),
+                [GaussianNoise(sigma) for sigma in NOISE_LEVELS],
+                [*told("foe", "ensemble"), blind],
+            ),
         ],
     )

@@ -12,7 +12,7 @@ from denoise_lib.core.arrays import Planes
 from denoise_lib.core.errors import InputError
 from denoise_lib.files.priors import read_prior, shipped_prior
 from denoise_lib.files.tunings import read_tuning, shipped_tuning
-from denoise_lib.gaussian import ensemble
+from denoise_lib.gaussian import blind, ensemble
 from denoise_lib.gaussian.ensemble import Observation, Tuning
 from denoise_lib.gaussian.foe import Solver, fields_of_experts
 from denoise_lib.gaussian.nlm import Neighbourhood, non_local_means
@@ -20,7 +20,7 @@ from denoise_lib.gaussian.prior import Prior
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.members import on_levels
 from denoise_lib.pipeline.method import Method, Request
-from denoise_lib.pipeline.step import Step, on_planes
+from denoise_lib.pipeline.step import Step, Tile, on_planes
 
 NLM_OPTIONS = ("patch", "window", "patch_sd")
 FOE_OPTIONS = ("model", "weight", "solver", "steps")
@@ -66,37 +66,54 @@ def _plan_ensemble(request: Request) -> list[Step]:
     own = [_own_member(member, request.channel) for member in options.get("members", ())]
     if sigma < NEGLIGIBLE:
         return []
-    sigma_nl = _sigma_nl(options.get("sigma_nl", "learned"), sigma, unit, tuning)
-    nlm: Estimator = partial(non_local_means, h=sigma, around=around)
-    members = [(nlm, sigma_nl), *own]
-    sigmas = [deviation for _, deviation in members]
-    tuned = solver.weight_factor * tuning.weight(sigma, ensemble.joint_sigma(sigmas))
-    weight = _positive("weight", options.get("weight", tuned))
+    own_sigmas = [deviation for _, deviation in own]
 
-    def run(planes: Planes) -> Planes:
-        estimates = [Observation(estimate(planes), deviation) for estimate, deviation in members]
-        pseudo = ensemble.pseudo_observation(Observation(planes, sigma), estimates)
-        return fields_of_experts(pseudo.image, pseudo.sigma, weight, prior, solver)
+    def weight(sigma_nl: float) -> float:
+        tuned = tuning.weight(sigma, ensemble.joint_sigma([sigma_nl, *own_sigmas]))
+        return _positive("weight", options.get("weight", solver.weight_factor * tuned))
 
-    names = [
-        "the noisy image",
-        "its non-local means",
-        *(f"member {n + 1}" for n in range(len(own))),
-    ]
-    shares = zip(ensemble.shares([sigma, *sigmas]), names, strict=True)
-    explanation = (
-        f"With σ = {sigma * unit:.3g} and σ_NL = {sigma_nl * unit:.3g}, the observation N is "
-        f"{' + '.join(f'{share:.2f} × {name}' for share, name in shares)}. "
-        + _explain_foe(ensemble.joint_sigma([sigma, *sigmas]) * unit, weight, prior, solver)
-    )
-    return [
-        Step(
-            "Bayesian ensemble",
-            explanation,
-            on_planes(run),
-            None if own else around.reach + FOE_HALO,
+    def prepare(planes: Planes) -> blind.Solve:
+        nlm = non_local_means(planes, sigma, around)
+        others = [Observation(estimate(planes), deviation) for estimate, deviation in own]
+
+        def solve(sigma_nl: float) -> Planes:
+            members = [Observation(nlm, sigma_nl), *others]
+            pseudo = ensemble.pseudo_observation(Observation(planes, sigma), members)
+            return fields_of_experts(pseudo.image, pseudo.sigma, weight(sigma_nl), prior, solver)
+
+        return solve
+
+    def run_blind(tile: Tile) -> Planes:
+        return blind.Stein(tile.planes, sigma, prepare, tile.origin).blend(tile.valid).image
+
+    if (setting := options.get("sigma_nl", "learned")) == "blind":
+        run: Callable[[Tile], Planes] = run_blind
+        reach = blind.REACH
+        tried = (f"{r * sigma * unit:.3g} (λ = {weight(r * sigma):.2f})" for r in blind.RATIOS)
+        explanation = (
+            f"With σ = {sigma * unit:.3g}, the ensemble is solved at σ_NL = {', '.join(tried)}. "
+            "Each pixel favours the results whose error around it is least, by Stein's estimate "
+            "from the noisy image alone."
         )
-    ]
+    else:
+        sigma_nl = _sigma_nl(setting, sigma, unit, tuning)
+        run, reach = on_planes(lambda planes: prepare(planes)(sigma_nl)), 0
+        sigmas = [sigma, sigma_nl, *own_sigmas]
+        explanation = _explain_mixture(sigmas, unit) + _explain_foe(
+            ensemble.joint_sigma(sigmas) * unit, weight(sigma_nl), prior, solver
+        )
+    halo = None if own else around.reach + FOE_HALO + reach
+    return [Step("Bayesian ensemble", explanation, run, halo)]
+
+
+def _explain_mixture(sigmas: list[float], unit: float) -> str:
+    own = (f"member {n + 1}" for n in range(len(sigmas) - 2))
+    names = ["the noisy image", "its non-local means", *own]
+    shares = zip(ensemble.shares(sigmas), names, strict=True)
+    return (
+        f"With σ = {sigmas[0] * unit:.3g} and σ_NL = {sigmas[1] * unit:.3g}, the observation N is "
+        f"{' + '.join(f'{share:.2f} × {name}' for share, name in shares)}. "
+    )
 
 
 def _explain_foe(sigma: float, weight: float, prior: Prior, solver: Solver) -> str:
@@ -135,7 +152,9 @@ def _sigma_nl(setting: object, sigma: float, unit: float, tuning: Tuning) -> flo
     if setting == "paper":
         return ensemble.between_levels(sigma, ensemble.NOISE_LEVELS, ensemble.PUBLISHED_SIGMA_NL)
     if not isinstance(setting, Real) or not float(setting) > 0:
-        raise InputError(f"sigma_nl is a positive number, 'learned' or 'paper', not {setting!r}.")
+        raise InputError(
+            f"sigma_nl is a positive number, 'blind', 'learned' or 'paper', not {setting!r}."
+        )
     return max(float(setting) / unit, NEGLIGIBLE)
 
 

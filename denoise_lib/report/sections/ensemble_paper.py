@@ -4,7 +4,7 @@ import pandas as pd
 
 from denoise_lib.bench.published_ensemble import PAPER
 from denoise_lib.bench.results import Results
-from denoise_lib.bench.studies.ensemble_paper import FIGURE_7, TABLE_1
+from denoise_lib.bench.studies.ensemble_paper import BLIND, FIGURE_7, SET_12, TABLE_1
 from denoise_lib.report.section import Section
 from denoise_lib.views import ensemble_results as views
 from denoise_lib.views import html
@@ -17,6 +17,10 @@ GAIN = (
     "The paper reports a gain of nearly 1 dB. Below, the ensemble and the plain average of its "
     "members are each compared with the better member on the same noisy pictures. The intervals "
     "are paired, at 95%."
+)
+WITHOUT_CLEAN = (
+    "The blind ensemble chooses σ_NL for each part of a picture, by Stein's estimate of the error. "
+    "It is told σ, as the others are. PSNR in dB, with paired 95% intervals."
 )
 
 
@@ -36,6 +40,9 @@ def sections(results: Results) -> list[Section]:
         found.append(
             Section("What the ensemble gains (Fig. 7)", [GAIN, *_gain(eighty, "psnr"), ssim])
         )
+    if {"foe", "ensemble", BLIND} <= set((twelve := cases[cases.part == SET_12]).method):
+        table = html.table(views.blind_table(twelve))
+        found.append(Section("σ_NL without a clean picture", [WITHOUT_CLEAN, table]))
     return found
 
 
