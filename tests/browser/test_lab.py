@@ -1,5 +1,8 @@
 """The shared widgets in JupyterLab, as ``denoise-lab notebooks`` opens it."""
 
+import os
+import re
+
 import nbformat
 from playwright.sync_api import expect
 
@@ -24,6 +27,49 @@ IMPATIENT = """{
     const usual = AbortSignal.timeout.bind(AbortSignal);
     AbortSignal.timeout = (milliseconds) => usual(milliseconds == 2000 ? 0 : milliseconds);
 }"""
+
+
+NOTEBOOKS = os.getenv("LAB_NOTEBOOKS", "impulse_0[38]*")
+"""Between them these two have viewers, tables and a 3D plot. ``*`` runs all the notebooks."""
+
+IS_PAINTED = """canvas => canvas.width > 0 && new Set(
+    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
+).size > 1"""
+
+
+def expect_drawn(panel):
+    """Each viewer has a picture and each plot its axes. Returns how many there are."""
+    panel.scroll_into_view_if_needed()
+    expect(panel.locator(".dl-status")).to_have_attribute("aria-busy", "false")
+    expect(panel.locator(".dl-error")).to_be_hidden()
+    viewers, plots = (panel.locator(f".dl-{kind}:visible").all() for kind in ("viewer", "plot"))
+    for viewer in viewers:
+        canvas = viewer.locator("canvas").first.element_handle()
+        panel.page.wait_for_function(IS_PAINTED, arg=canvas)
+    for plot in plots:
+        expect(plot.locator(".main-svg").first).to_be_visible()
+    return len(viewers + plots)
+
+
+def test_run_all_draws_everything_on_a_slow_processor(launch, page, tmp_path):
+    folder, drawn = tmp_path / "notebooks", 0
+    processor, cells = page.context.new_cdp_session(page), page.locator(".jp-CodeCell")
+    settings = {"JUPYTER_CONFIG_DIR": str(tmp_path / "settings")}
+    with launch("notebooks", folder, "--no-browser", **settings) as link:
+        for path in sorted(folder.glob(f"{NOTEBOOKS}.ipynb")):
+            code = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
+            page.goto(re.sub(r"/lab[^?]*\?", f"/doc/tree/{path.name}?", link))
+            expect(page.get_by_text("Python 3 (Denoise Lab) | Idle")).to_be_visible()
+            page.get_by_role("menuitem", name="Run", exact=True).click()
+            processor.send("Emulation.setCPUThrottlingRate", {"rate": 4})
+            page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
+            expect(cells.locator(".jp-InputPrompt").last).to_have_text(f"[{len(code)}]:")
+            processor.send("Emulation.setCPUThrottlingRate", {"rate": 1})
+            for number, source in enumerate(code):
+                if re.search(r"\bexplore\(|Panel\(", source):
+                    drawn += expect_drawn(cells.nth(number).locator(".dl-panel"))
+        page.goto("about:blank")
+    assert drawn >= 2
 
 
 def test_an_edited_notebook_opens_and_its_widgets_work(launch, page, tmp_path):

@@ -19,6 +19,8 @@ function report(model, name, value) {
 /**
  * If a busy browser takes over two seconds to load a widget's script, anywidget drops all that the
  * kernel sends to that widget from then on. In that case, listen past it and ask for the state again.
+ * No public call shows that state or ends it, so this uses ipywidgets' own message handler, which
+ * anywidget wraps. `tests/browser/test_lab.py` fails if either library changes that.
  */
 function keepListening({ model }) {
   model.widget_manager.get_model(model.get("own_id")).then((own) =>
