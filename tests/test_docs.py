@@ -132,7 +132,7 @@ def test_the_commands_parse_and_the_quick_ones_run(page, parse, enter_new_folder
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_in_the_text_exist_with_their_options(page, parse):
     for command in re.findall(r"`denoise-lab ([^`]+)`", page.read_text(encoding="utf-8")):
-        if not re.match(r"…|train [A-Z]", command):
+        if not re.match(r"…|train [A-Z…]", command):
             parse([*shlex.split(command), "--help", "--help"])  # an option may swallow one
 
 
