@@ -36,20 +36,40 @@ class Finding:
 
 @dataclass(frozen=True)
 class Noise:
-    """A diagnosis. Pass it as ``noise=`` to clean other images from the same instrument."""
+    """A diagnosis, from ``estimate_noise``. Pass it as ``noise=`` to clean other images like it.
+
+    Attributes
+    ----------
+    sigma : float
+        The standard deviation of the grain (Gaussian, Poisson and read noise), in the image's own
+        values; 0 if there is none to remove. ``deviation`` gives it at each brightness.
+    impulse_density : float
+        The share of values that impulses hit.
+    summary : str
+        The diagnosis in words.
+    bad_pixels : int
+        How many pixels of a stack are bad in every frame. They do not count as impulses.
+    reasons : tuple of str
+        Why the summary says what it does, a sentence or two for each finding.
+    findings : tuple of Finding
+        The tracks and stripes. Another image that is given this noise is searched for its own.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> counts = dl.add_noise(dl.sample("camera", 256) * 1.0, dl.PhotonNoise(gain=4), rng=0)
+    >>> dim, bright = dl.estimate_noise(counts).deviation([40, 160])
+    >>> round(bright / dim)
+    2
+    """
 
     sigma: float
-    """The deviation of the grain, in the image's own values; 0 if there is none to remove."""
     impulse_density: float
-    """The share of samples that impulses hit."""
     summary: str
     bad_pixels: int = 0
-    """How many pixels of a stack are bad in every frame. They do not count as impulses."""
     reasons: tuple[str, ...] = field(default=(), repr=False)
-    """Why the summary says what it does, a sentence or two for each finding."""
     channels: tuple[ChannelNoise, ...] = field(default=(), repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)
-    """The tracks and stripes. Another image that is given this noise is searched for its own."""
 
     @property
     def impulse_chance(self) -> float:
@@ -86,7 +106,28 @@ class _NoiseFile(Document):
 
 
 def read_noise(path: str | Path) -> Noise:
-    """Load what ``Noise.save`` or ``denoise-lab inspect --save-noise`` wrote."""
+    """Load a saved diagnosis.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that ``Noise.save`` or ``denoise-lab inspect --save-noise`` wrote.
+
+    Returns
+    -------
+    noise : Noise
+        To pass as ``noise=``, for images with the same units and channels.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import denoise_lib as dl
+    >>> noise = dl.estimate_noise(dl.add_noise(dl.sample("camera", 64), dl.GaussianNoise(20), 0))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     noise.save(f"{folder}/camera.json")
+    ...     read_noise(f"{folder}/camera.json").sigma == noise.sigma
+    True
+    """
     noise = parse_json(read_limited(path, MOST_BYTES, WHAT), _NoiseFile, path, WHAT).noise
     if not noise.channels:
         raise FileError(f"{path} is not {WHAT} (it has no channels).")

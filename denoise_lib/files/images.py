@@ -56,10 +56,26 @@ for library in ("tifffile", "imagecodecs", "liffile"):
 
 
 def read_image(path: str | Path, series: int | None = None) -> ImageFile:
-    """Read a file of any format in ``FORMATS`` into memory, whatever it is called.
+    """Read an image file into memory. Its content tells the format, whatever it is called.
 
-    Of several series you get the first, which carries the ``others`` along. ``series`` picks
-    one alone, counted from 0.
+    Parameters
+    ----------
+    path : str or Path
+        A file, or an OME-Zarr store.
+    series : int, optional
+        Picks one series alone, counted from 0. By default you get the first, which carries the
+        ``others`` along.
+
+    Returns
+    -------
+    file : ImageFile
+        With ``pixels``, ``axes`` and the metadata.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> read_image(f"{skimage.data.data_dir}/camera.png").pixels.shape
+    (512, 512)
     """
     with _open(path) as source, _read(source, str(path), series, lazily=False) as file:
         return file
@@ -67,7 +83,27 @@ def read_image(path: str | Path, series: int | None = None) -> ImageFile:
 
 @contextmanager
 def open_image(path: str | Path, series: int | None = None) -> Iterator[ImageFile]:
-    """Like ``read_image``, but the frames of a stack stay on disk until the block ends."""
+    """Open an image file, and leave a stack's planes on disk until they are needed.
+
+    Parameters
+    ----------
+    path, series
+        As for ``read_image``.
+
+    Yields
+    ------
+    file : ImageFile
+        Its ``pixels`` can be read, cleaned and written only inside the ``with`` block.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     notes = write_image(f"{folder}/a.tif", ImageFile(np.ones((5, 8, 8)), axes="TYX"))
+    ...     with open_image(f"{folder}/a.tif") as file:
+    ...         file.sizes
+    {'T': 5, 'Y': 8, 'X': 8}
+    """
     with _open(path) as source, _read(source, str(path), series, lazily=True) as file:
         yield file
 
@@ -87,14 +123,31 @@ def decode_image(data: bytes, name: str, series: int | None = None) -> ImageFile
 
 
 def write_image(path: str | Path, file: ImageFile | ArrayLike) -> list[str]:
-    """Write a file or a bare array, whole or not at all, over whatever is at ``path``.
+    """Write an image, whole or not at all, over whatever is at ``path``.
 
-    The suffix picks the format; the suffix that a file was read under keeps its own. If nothing
-    has changed, the result is a copy of the original, byte for byte. A file that is replaced keeps
-    its mode, and the result is no more readable than the file that was read.
+    Parameters
+    ----------
+    path : str or Path
+        The suffix picks the format; the suffix that a file was read under keeps its own.
+    file : ImageFile or array_like
+        If nothing has changed since it was read, the result is a copy, byte for byte.
 
-    Returns:
+    Returns
+    -------
+    notes : list of str
         A sentence for each thing that had to be stored differently or left out.
+
+    Notes
+    -----
+    A file that is replaced keeps its mode, and the result is no more readable than the file that
+    was read.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_image(f"{folder}/black.png", np.zeros((8, 8), np.uint16))
+    []
     """
     file = conversion.as_file(file)
     check_writable(file, path)

@@ -48,8 +48,25 @@ class PixelStory:
 
 
 def explain_pixel(job: Job, row: int, column: int, strength: float = 1.0) -> PixelStory:
-    """Why the method ``impulse`` did what it did to a pixel of a single grey or colour picture.
+    """Say why the method ``impulse`` did what it did to a pixel.
 
+    Parameters
+    ----------
+    job : Job
+        On a single grey or colour picture.
+    row, column : int
+        The pixel, counted from 0.
+    strength : float, optional
+        As for ``denoise``.
+
+    Returns
+    -------
+    story : PixelStory
+        With an entry for each colour in ``value``; ``predicted`` by the neighbours; the ``spread``
+        of clean values around that; the ``probability`` of a hit; and the ``repaired`` value.
+
+    Examples
+    --------
     >>> flat = np.full((9, 9), 100, np.uint8)
     >>> explain_pixel(Job(flat), 4, 4).predicted.round().tolist()
     [100.0]
@@ -96,9 +113,27 @@ def explain_pixel(job: Job, row: int, column: int, strength: float = 1.0) -> Pix
 
 
 def probability_map(job: Job, strength: float = 1.0, progress: Progress = silent) -> Image:
-    """The probability that an impulse hit each sample: float32, in the image's shape.
+    """The probability that an impulse hit each value.
 
-    It is 0 for alpha and for values that are not valid, and everywhere in a plane without impulses.
+    Parameters
+    ----------
+    job : Job
+        On a picture or a stack.
+    strength, progress : optional
+        As for ``denoise``.
+
+    Returns
+    -------
+    probability : ndarray of float32
+        In the image's shape. It is 0 for alpha and for values that are not valid, and everywhere
+        in a plane without impulses.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> noisy, hit = dl.corrupt(dl.sample("chelsea", 128), dl.ImpulseNoise("salt", 0.1), rng=0)
+    >>> bool(probability_map(Job(noisy))[hit].mean() > 0.9)
+    True
     """
     probability = np.zeros(job.image.shape, np.float32)
     for number, placed in enumerate(job.pictures):

@@ -47,8 +47,23 @@ class Placed(NamedTuple):
 class Job:
     """An image to clean. Its noise is measured once, when first needed, for all its plans.
 
-    Every plane is looked at here, to see whether it has the noise of the others; ``progress``
-    follows that. The other arguments are those of ``denoise``.
+    Parameters
+    ----------
+    image : array_like
+        As for ``denoise``.
+    progress : callable, optional
+        Follows the first look at every plane, which tells whether it has the noise of the others.
+    **arguments
+        Those of ``denoise`` that describe the image: ``axes``, ``across``, ``data_range``,
+        ``defects``, ``noise``, ``nodata``, ``ignore``, ``mosaic`` and ``dtype``. ``plan`` takes the
+        method and the rest.
+
+    Examples
+    --------
+    >>> import denoise_lib as dl
+    >>> plan = Job(dl.sample("camera", 64)).plan("median")
+    >>> np.array_equal(plan.preview(slice(8, 16), slice(0, 8)), plan.run()[8:16, :8])
+    True
     """
 
     _whole: "tuple[Job, list[Key]] | None" = None

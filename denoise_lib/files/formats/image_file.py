@@ -42,7 +42,27 @@ class Original:
 
 @dataclass(frozen=True, eq=False)
 class ImageFile:
-    """One series of a file: a picture or a stack. The first carries the others along."""
+    """One series of a file: a picture or a stack, with all that is needed to write it back.
+
+    Attributes
+    ----------
+    pixels : ndarray
+        As stored, not turned; but colours come last, palettes are looked up, and 0 is black.
+        ``with_pixels`` gives the same file with others, and ``as_float`` with float32.
+    axes : str
+        The letters for ``denoise``; by default YX for grey, and YXS with colour or alpha.
+    nodata, mosaic
+        The value of missing data and the Bayer pattern, if the file declares them.
+    calibration : Calibration or None
+        The pixel size, time step and channel names, from an instrument's own format.
+    others : tuple of ImageFile
+        The file's further series.
+
+    Examples
+    --------
+    >>> ImageFile(np.zeros((90, 48, 64), np.uint16), axes="TYX").sizes
+    {'T': 90, 'Y': 48, 'X': 64}
+    """
 
     pixels: Any = field(repr=False)
     """An array, or from ``open_image`` a ``Stack``. As stored, not turned; but samples come last,
