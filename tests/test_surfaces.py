@@ -1,5 +1,6 @@
 """Each package names what is public. Notebooks and the manual use nothing else."""
 
+import inspect
 import json
 import pkgutil
 import re
@@ -57,3 +58,14 @@ def test_the_names_that_the_first_release_showed_are_where_they_were():
 def test_a_name_has_one_meaning(name):
     sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("denoise_lib/**/*.py"))
     assert sum(bool(re.search(rf"^(class|def) {name}\b", text, re.M)) for text in sources) <= 1
+
+
+@pytest.mark.parametrize("name", public("denoise_lib"))
+def test_a_main_name_is_in_the_reference_and_explains_its_parameters(name):
+    assert f"`{name}`" in (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    if callable(value := pkgutil.resolve_name(f"denoise_lib:{name}")):
+        text = inspect.getdoc(value)
+        assert "Examples\n--------\n" in text
+        if "Attributes\n" not in text and not name.endswith(("Error", "Cancelled")):
+            terms = re.findall(r"^[*\w, ]+(?= :|$)", text.partition("Parameters\n")[2], re.M)
+            assert set(inspect.signature(value).parameters) <= set(re.findall(r"\w+", str(terms)))

@@ -73,9 +73,11 @@ def read_image(path: str | Path, series: int | None = None) -> ImageFile:
 
     Examples
     --------
-    >>> import skimage.data
-    >>> read_image(f"{skimage.data.data_dir}/camera.png").pixels.shape
-    (512, 512)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     notes = write_image(f"{folder}/a.png", np.zeros((48, 64, 3), np.uint16))
+    ...     read_image(f"{folder}/a.png").summary
+    'PNG, 64 × 48, 16-bit colour'
     """
     with _open(path) as source, _read(source, str(path), series, lazily=False) as file:
         return file
