@@ -14,5 +14,5 @@ def test_spikes_that_are_all_the_light(monkeypatch, chance, are_spikes_kept):
     rng = np.random.default_rng(0)
     spikes = (rng.integers(20, 250, (64, 64)) * (rng.random((64, 64)) < 0.1)).astype(np.uint8)
     assert (dl.denoise(spikes, "impulse").sum() > 0.99 * spikes.sum()) == are_spikes_kept
-    photo = np.where(spikes, spikes, dl.sample("camera", 64))
+    photo = np.where(spikes, spikes, dl.sample("moon", 64))
     assert dl.estimate_noise(photo).impulse_density > 0.05

@@ -1,5 +1,6 @@
 """CZI, ND2 and LIF become OME-TIFF. Nothing writes the last two, so they have stand-ins."""
 
+import struct
 import sys
 from contextlib import nullcontext
 from importlib.machinery import ModuleSpec
@@ -116,6 +117,7 @@ def test_lif_tiles_wavelengths_and_xz_scans(tmp_path, monkeypatch):
     image = Has(
         name="scan",
         is_flim=False,
+        tilescan=None,
         sizes=sizes,
         dtype=VALUES.dtype,
         frames=Has(frame_sizes={"Z": 12, "X": 9}),
@@ -133,3 +135,63 @@ def test_lif_tiles_wavelengths_and_xz_scans(tmp_path, monkeypatch):
     image.memory_block.size += 1
     with pytest.raises(FileError, match="cut or damaged"):
         dl.read_image(path)
+
+
+def tile_scan(path, tiles, stage, flags=""):
+    """The least LIF that liffile opens: tiles of 8-bit pixels, 1 µm high and 2 µm wide."""
+    count, height, width = tiles.shape
+    sizes = ((1, width, 2e-6, 1), (2, height, 1e-6, width), (10, count, 0, height * width))
+    dimensions = "".join(
+        f'<DimensionDescription DimID="{axis}" NumberOfElements="{n}" Origin="0" '
+        f'Length="{step * (n - 1)}" Unit="m" BytesInc="{stride}" BitInc="0"/>'
+        for axis, n, step, stride in sizes
+    )
+    places = "".join(f'<Tile FieldX="0" FieldY="0" PosX="{x}" PosY="{y}"/>' for y, x in stage)
+    header = f"""<LMSDataContainerHeader Version="2"><Element Name="a"><Children>
+    <Element Name="scan"><Data><Image><ImageDescription><Channels><ChannelDescription DataType="0"
+    ChannelTag="0" Resolution="8" NameOfMeasuredQuantity="" Min="0" Max="255" Unit="" LUTName="Red"
+    IsLUTInverted="0" BytesInc="0" BitInc="0"/></Channels><Dimensions>{dimensions}</Dimensions>
+    </ImageDescription><Attachment Name="TileScanInfo" {flags}>{places}</Attachment></Image></Data>
+    <Memory Size="{tiles.size}" MemoryBlockID="M"/></Element></Children></Element>
+    </LMSDataContainerHeader>"""
+    start = struct.pack("<IIBI", 0x70, 2 * len(header) + 5, 0x2A, len(header))
+    block = struct.pack("<IIBQBI", 0x70, 16, 0x2A, tiles.size, 0x2A, 1) + "M".encode("utf-16le")
+    path.write_bytes(start + header.encode("utf-16le") + block + tiles.tobytes())
+    return path
+
+
+SLIDE = np.random.default_rng(0).integers(1, 256, (22, 17), np.uint8)
+CORNERS = np.array([(0, 0), (0, 8), (10, 8), (10, 0)])
+TILES = np.stack([SLIDE[y : y + 12, x : x + 9] for y, x in CORNERS])
+STAGE = CORNERS * (1e-6, 2e-6) + (0.03, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("flags", "stage"),
+    [
+        ("", STAGE),
+        ('FlipX="1"', STAGE * (1, -1)),
+        ('FlipX="1" FlipY="1" SwapXY="1"', -STAGE[:, ::-1]),
+    ],
+)
+def test_lif_tiles_are_stitched(tmp_path, flags, stage):
+    ((axes, pixels, image),) = converted(tile_scan(tmp_path / "a.lif", TILES, stage, flags))
+    np.testing.assert_array_equal(pixels, SLIDE)
+    assert (axes, image["Name"]) == ("YX", "scan")
+    assert image["Pixels"]["PhysicalSizeX"] == pytest.approx(2)
+
+
+def test_lif_tiles_that_do_not_touch_are_other_series(tmp_path):
+    stage = STAGE + np.array([[0], [0], [0], [0.009]])
+    well, lone = dl.read_image(tile_scan(tmp_path / "a.lif", TILES, stage)).series
+    expected = SLIDE.copy()
+    expected[12:, :8] = 0
+    np.testing.assert_array_equal(well.pixels, expected)
+    np.testing.assert_array_equal(lone.pixels, TILES[3])
+    assert (well.name, lone.name) == ("scan, tile 1 and 2 more", "scan, tile 4")
+
+
+@pytest.mark.parametrize("stage", [0 * STAGE, STAGE[[0, 1, 2, 0]], STAGE[:3]])
+def test_no_lif_tile_is_lost_where_the_places_repeat_or_are_missing(tmp_path, stage):
+    file = dl.read_image(tile_scan(tmp_path / "a.lif", TILES, stage))
+    np.testing.assert_array_equal([each.pixels for each in file.series], TILES)

@@ -1,14 +1,18 @@
-"""Leica's LIF, through liffile. Each image or tile is a series. It is only read."""
+"""Leica's LIF, through liffile. Each image, or group of tiles that touch, is a series."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
+from denoise_lib.core.arrays import Image
 from denoise_lib.files.formats.base import Format, Refusal
 from denoise_lib.files.formats.calibration import Calibration
 from denoise_lib.files.formats.image_file import ImageFile
 from denoise_lib.files.formats.planes import indexed_planes
+from denoise_lib.files.formats.stitching import Montage, apart, montages
 
 AXES = {"T": "T", "Z": "Z", "C": "C", "S": "S", "λ": "E", "Λ": "E"}
 """OME calls a wavelength E."""
@@ -26,10 +30,24 @@ def _read(stream: IO[bytes]) -> Iterator[list[ImageFile]]:
         blocks = (image.memory_block for image in reader.images)
         if any(block.offset + block.size > size for block in blocks):
             raise EOFError("part of the pixels is missing")
-        yield [_series(i, tile) for i in reader.images for tile in range(i.sizes.get("M", 1))]
+        yield [_series(image, tiles) for image in reader.images for tiles in _montages(image)]
 
 
-def _series(image: Any, tile: int) -> ImageFile:
+def _montages(image: Any) -> list[Montage]:
+    """Tiles stay apart unless the file gives the pixels' size, and a place for each."""
+    sizes, count = image.frames.frame_sizes, image.sizes.get("M", 1)
+    shape, scan = tuple(sizes.values()), image.tilescan if count > 1 else None
+    along = [image.coords.get(axis, ()) for axis in "YX" if axis in sizes]
+    steps = [abs(at[-1] - at[0]) / (len(at) - 1) for at in along if len(at) > 1]
+    if scan is None or len(scan.tiles) != count or len(steps) < 2 or not all(steps):
+        return apart(range(count), shape)
+    stage = np.column_stack([scan.tiles["pos_y"], scan.tiles["pos_x"]])
+    signs = np.where([scan.flip_y, scan.flip_x], -1, 1)
+    # Swapped and then flipped, as in Bio-Formats.
+    return list(montages((stage[:, ::-1] if scan.swap_xy else stage) * signs / steps, shape))
+
+
+def _series(image: Any, tiles: Montage) -> ImageFile:
     """A plane's rows and columns are Y and X to us, also in an XZ scan."""
     inner = image.frames.frame_sizes
     rows, columns = (axis for axis in inner if axis != "S")
@@ -41,15 +59,19 @@ def _series(image: Any, tile: int) -> ImageFile:
         if axis in ("T", "Z", "Y", "X") and len(at) > 1
         if axis != "T" or axis in counts  # time may run down a line scan's rows
     ]
-    fixed = {"M": tile} if "M" in image.sizes else {}
+    (first, *more), count = tiles.corners, image.sizes.get("M", 1)
+
+    def plane(place: dict[str, int]) -> Image:
+        return tiles.plane(lambda n: image.frame(**place, **({"M": n} if count > 1 else {})))
+
+    part = f", tile {first + 1}" + f" and {len(more)} more" * bool(more)
+    hidden = ("the later tile's pixels wherever tiles overlap",) if more else ()
     return ImageFile(
-        indexed_planes(
-            counts, tuple(inner.values()), image.dtype, lambda place: image.frame(**place, **fixed)
-        ),
+        indexed_planes(counts, tiles.shape, image.dtype, plane),
         axes="".join(letters.get(axis, "Q") for axis in (*counts, *inner)),
-        name=f"{image.name}, tile {tile + 1}" if fixed else image.name,
+        name=image.name + part * (len(tiles.corners) < count),
         calibration=Calibration.of(steps, _dyes(image.xml_element)),
-        private=("the rest of the LIF metadata",),
+        private=(*hidden, "the rest of the LIF metadata"),
     )
 
 
