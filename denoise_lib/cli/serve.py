@@ -36,12 +36,18 @@ def notebooks(
     port: Port = 8888,
     browser: Browser = True,
 ) -> None:
-    """Copy the notebooks to a folder and open JupyterLab. Your edits are never overwritten."""
+    """Copy the notebooks to a folder, or refresh those you have not edited; open JupyterLab."""
     _check_home()
-    from denoise_lib.server.notebooks import copy_notebooks, open_lab
+    from denoise_lib.server.copies import REPLACED, copy_notebooks
+    from denoise_lib.server.notebooks import open_lab
 
-    if copied := copy_notebooks(folder):
-        say(f"Notebooks copied to {folder}: {len(copied)}.")
+    copies = copy_notebooks(folder)
+    if copies.added:
+        say(f"Notebooks copied to {folder}: {len(copies.added)}.")
+    if copies.refreshed:
+        say(f"Refreshed: {len(copies.refreshed)}. The earlier copies are in {folder / REPLACED}.")
+    if copies.kept:
+        say(f"Left as you have them: {', '.join(copies.kept)}. Rename one to get a fresh copy.")
     open_lab(folder, port, browser)
 
 

@@ -1,20 +1,10 @@
-"""Give the user a copy of the notebooks, and open it in JupyterLab."""
+"""Open the user's copy of the notebooks in JupyterLab."""
 
 from pathlib import Path
 
-from denoise_lib.files.atomic import write_bytes
-from denoise_lib.server.folders import bundled, use_our_jupyter_files
+from denoise_lib.server.folders import use_our_jupyter_files
 
 FIRST_NOTEBOOK = "00_start.ipynb"
-
-
-def copy_notebooks(folder: Path) -> list[Path]:
-    """Copy the notebooks that ``folder`` lacks, and return those. None is ever overwritten."""
-    sources = sorted(bundled("notebooks").glob("*.ipynb"))
-    missing = [source for source in sources if not (folder / source.name).exists()]
-    for source in missing:
-        write_bytes(folder / source.name, source.read_bytes())
-    return [folder / source.name for source in missing]
 
 
 def open_lab(folder: Path, port: int, open_browser: bool) -> None:
