@@ -32,6 +32,7 @@ def inspect(
 ) -> None:
     """Say what noise an image has, and why."""
     from denoise_lib.files.images import open_image
+    from denoise_lib.pipeline.batch import windows
     from denoise_lib.pipeline.batch.file_job import series_job
     from denoise_lib.pipeline.batch.paths import check_inputs_survive
     from denoise_lib.pipeline.recipe import Recipe
@@ -41,7 +42,8 @@ def inspect(
         check_inputs_survive([Path(path), *recipe.files.values()], [save_noise])
         claim_output(save_noise, overwrite)
     with open_image(path, series) as file, progress_bar(Path(path).name) as progress:
-        job = series_job(file, progress, **recipe.job_arguments())
+        stated, is_cut = recipe.job_arguments(), windows.is_cut(file)
+        job = windows.sample_job(file, stated) if is_cut else series_job(file, progress, **stated)
         noise = job.noise
     if save_noise:
         noise.save(save_noise)
@@ -50,7 +52,7 @@ def inspect(
             "file": path,
             "format": file.format,
             "shape": file.pixels.shape,
-            "axes": job.layout.axes,
+            "axes": (recipe.axes or file.axes).upper() if is_cut else job.layout.axes,
             "dtype": file.pixels.dtype.name,
             "orientation": file.orientation,
             "other_series": len(file.others),

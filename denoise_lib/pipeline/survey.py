@@ -19,6 +19,7 @@ def survey(
     choice: Choice,
     is_in_memory: bool,
     progress: Progress = silent,
+    every_plane: bool = True,
 ) -> tuple[Source, list[Channel]]:
     """``stated`` has an entry for each channel along C. A mosaic gives four channels for its one.
 
@@ -49,7 +50,8 @@ def survey(
     ]
     if len(choice.spread) < planes:
         for channel in channels:
-            channel.odd_planes = []
+            channel.odd_planes = [choice.spread[n] for n in channel.odd_planes if not every_plane]
+    if len(choice.spread) < planes and every_plane:
         for done, (number, plane, values) in enumerate(source.read_all(), 1):
             channel = channels[number]
             if channel.norm and not channel.norm.fits(channel.stated.examine(values)):

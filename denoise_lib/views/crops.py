@@ -12,6 +12,7 @@ from denoise_lib.core.arrays import Image
 from denoise_lib.core.stack import Stack
 from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.files.images import encode_image, open_image, upright
+from denoise_lib.pipeline.batch import windows
 from denoise_lib.pipeline.source import Source
 from denoise_lib.views.pictures import Limits, to_display, valid_range
 
@@ -33,6 +34,10 @@ def before_and_after(
 ) -> list[Crops]:
     """From the middle plane of each channel, upright, with the same black and white."""
     with open_image(source) as old, open_image(target) as new:
+        corner = 0, 0
+        if windows.is_cut(old) and windows.is_cut(new):
+            (old, (rows, columns)), (new, _) = windows.middle(old), windows.middle(new)
+            corner = rows.start, columns.start
         names, nodata = channel_names(old), old.nodata if nodata is None else nodata
         sources = [Source(Stack.of(file.pixels), file.axes, nodata=nodata) for file in (old, new)]
         channels, planes, *_ = sources[0].shape
@@ -50,19 +55,22 @@ def before_and_after(
                 _crops(
                     [(upright(np.asarray(p), old.orientation), ends) for p, ends in pair],
                     side,
+                    corner,
                     place,
                 )
             )
         return crops
 
 
-def _crops(pictures: Sequence[tuple[Image, Limits]], side: int, place: str) -> Crops:
+def _crops(
+    pictures: Sequence[tuple[Image, Limits]], side: int, corner: tuple[int, int], place: str
+) -> Crops:
     def pair(top: int, left: int) -> list[Image]:
         region = np.s_[top : top + side, left : left + side]
         return [to_display(picture[region], limits) for picture, limits in pictures]
 
-    def gap(corner: tuple[int, int]) -> float:
-        old, new = pair(*corner)
+    def gap(start: tuple[int, int]) -> float:
+        old, new = pair(*start)
         return float(np.abs(old - new.astype(np.int16)).sum())
 
     tops, lefts = (
@@ -71,5 +79,5 @@ def _crops(pictures: Sequence[tuple[Image, Limits]], side: int, place: str) -> C
     )
     top, left = max(product(tops, lefts), key=gap)
     old, new = (base64.b64encode(encode_image(p, "crop.png")).decode() for p in pair(top, left))
-    place = f"From row {top}, column {left}{place}"
+    place = f"From row {corner[0] + top}, column {corner[1] + left}{place}"
     return Crops(f"data:image/png;base64,{old}", f"data:image/png;base64,{new}", place)

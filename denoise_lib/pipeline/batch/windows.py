@@ -54,11 +54,11 @@ def with_margin(window: Sequence[slice]) -> Region:
     return rows, columns
 
 
-def middle(file: ImageFile) -> Region:
-    """The window in the middle of the planes."""
+def middle(file: ImageFile) -> tuple[ImageFile, Region]:
+    """The window in the middle of the planes, and where it lies."""
     starts = (max(n - WINDOW_SIDE, 0) // 2 // GRID * GRID for n in file.pixels.shape[-2:])
     rows, columns = (slice(start, start + WINDOW_SIDE) for start in starts)
-    return rows, columns
+    return window_of(file, (rows, columns)), (rows, columns)
 
 
 def stated_in(window: Region, file: ImageFile, stated: dict[str, Any]) -> dict[str, Any]:
