@@ -53,14 +53,19 @@ def scaling(
     megapixels: Annotated[float, typer.Option(min=0, help="Of one RGB photo; 0 skips it.")] = 1,
     planes: Annotated[int, typer.Option(min=0, help="Of one 512×512 16-bit stack.")] = 10,
     files: Annotated[int, typer.Option(min=0, help="In a folder, each 256×256 RGB.")] = 10,
+    store_planes: Annotated[int, typer.Option(min=0, help="As planes, in OME-Zarr.")] = 0,
+    store_megapixels: Annotated[
+        float, typer.Option(min=0, help="Of one 8-bit plane in OME-Zarr.")
+    ] = 0,
 ) -> None:
     """Measure the time and peak memory of 'run', at these sizes and at ten times them."""
     from denoise_lib.bench.speed.scaling import Case, measure
 
     usual = {"megapixels": megapixels, "planes": planes, "files": files}
+    usual |= {"store planes": store_planes, "store megapixels": store_megapixels}
     cases = [Case(kind, n * times) for kind, n in usual.items() if n for times in (1, 10)]
     warm_up = Case("files", 1), Case("planes", 1)
     costs = measure([*warm_up, *cases], ["--method", method, "--effort", effort])
     for number, (case, seconds, megabytes) in enumerate(costs):
         if number >= len(warm_up):  # those compile the kernels
-            say(f"{case.amount:6g} {case.kind:10} {seconds:7.1f} processor s {megabytes:6.0f} MB")
+            say(f"{case.amount:6g} {case.kind:16} {seconds:7.1f} processor s {megabytes:6.0f} MB")

@@ -53,6 +53,9 @@ class Job:
         As for ``denoise``.
     progress : callable, optional
         Follows the first look at every plane, which tells whether it has the noise of the others.
+    every_plane : bool, optional
+        If false, that look is at a sample only. The diagnosis then names fewer planes that differ,
+        and the result is the same.
     **arguments
         Those of ``denoise`` that describe the image: ``axes``, ``across``, ``data_range``,
         ``defects``, ``noise``, ``nodata``, ``ignore``, ``mosaic`` and ``dtype``. ``plan`` takes the
@@ -72,7 +75,12 @@ class Job:
     """The last settings with which one of its planes was planned, and what that left."""
 
     def __init__(
-        self, image: ArrayLike | Stack, *, progress: Progress = silent, **arguments: Any
+        self,
+        image: ArrayLike | Stack,
+        *,
+        progress: Progress = silent,
+        every_plane: bool = True,
+        **arguments: Any,
     ) -> None:
         declared = Declared(**arguments)
         self.image = image if isinstance(image, Stack) else as_image(image)
@@ -87,6 +95,7 @@ class Job:
             Choice.of(shape, axes, declared.across),
             not isinstance(self.image, Stack),
             progress,
+            every_plane,
         )
 
     @cached_property

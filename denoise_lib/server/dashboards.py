@@ -2,6 +2,7 @@
 
 import faulthandler
 import logging
+import os
 import secrets
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from tornado.ioloop import IOLoop
 from traitlets.config import Config
 from voila.app import Voila
 
+from denoise_lib.files.confinement import FOLDER_VARIABLE
 from denoise_lib.server import handlers
 from denoise_lib.server.folders import bundled, dashboard_names, use_our_jupyter_files
 from denoise_lib.views.theme import STYLESHEET
@@ -129,6 +131,7 @@ def serve_dashboards(
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     use_our_jupyter_files()
+    os.environ[FOLDER_VARIABLE] = str(Path.cwd())
     logging.getLogger("tornado.general").setLevel(logging.ERROR)  # it misreads Jupyter's pings
     server = Server(
         config=_configuration(names),

@@ -13,9 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from denoise_lib.bench.speed.timing import mirrored
 from denoise_lib.core.errors import DenoiseError, UnavailableError
 from denoise_lib.core.stack import Stack
+from denoise_lib.files.formats import zarr_blocks
+from denoise_lib.files.formats.ome_zarr import CHUNK_SIDE, OME_ZARR
 from denoise_lib.files.images import ImageFile, write_image
+from denoise_lib.files.recognition import check_installed
 from denoise_lib.files.samples import sample
 from denoise_lib.noise.models import GaussianNoise, add_noise
 
@@ -28,7 +32,8 @@ class Case(NamedTuple):
     """So many of one kind of work."""
 
     kind: str
-    """``megapixels`` of one RGB PNG, 16-bit ``planes`` of 512×512, or 256×256 RGB ``files``."""
+    """``megapixels`` of one RGB PNG, 16-bit ``planes`` of 512×512, or 256×256 RGB ``files``.
+    In OME-Zarr: ``store planes`` of the same kind, or ``store megapixels`` of one 8-bit plane."""
     amount: float
 
 
@@ -73,7 +78,9 @@ def _make(case: Case, folder: Path) -> None:
         )
         more = [(0, max(side - length, 0)) for length in photo.shape[:2]]
         write_image(folder / "photo.png", np.pad(photo, [*more, (0, 0)], "symmetric")[:side, :side])
-    elif case.kind == "planes":
+    elif case.kind == "store megapixels":
+        _make_slide(folder / "slide.ome.zarr", math.isqrt(round(case.amount * 1e6)))
+    elif case.kind in ("planes", "store planes"):
         frame = sample("camera")
         stack = Stack(
             (int(case.amount), *frame.shape),
@@ -81,8 +88,24 @@ def _make(case: Case, folder: Path) -> None:
             1,
             lambda numbers: (add_noise(frame, GRAIN, rng=n) * np.uint16(16) for n in numbers),
         )
-        write_image(folder / "stack.tif", ImageFile(stack, axes="TYX"))
+        name = "stack.tif" if case.kind == "planes" else "stack.ome.zarr"
+        write_image(folder / name, ImageFile(stack, axes="TYX"))
     else:
         scan = sample("astronaut", SCAN_SIDE)
         for number in range(int(case.amount)):
             write_image(folder / f"{number}.png", add_noise(scan, GRAIN, rng=number))
+
+
+def _make_slide(path: Path, side: int) -> None:
+    """A chunk at a time, and with no pyramid."""
+    check_installed(path.name, OME_ZARR)
+    import zarr
+
+    axes = [{"name": name, "type": "space"} for name in "yx"]
+    about = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [{"path": "0"}]}]}
+    array = zarr.create_group(path, attributes={"ome": about}).create_array(
+        "0", shape=(side, side), chunks=(CHUNK_SIDE, CHUNK_SIDE), dtype="uint8"
+    )
+    chunk = add_noise(mirrored("camera", CHUNK_SIDE, CHUNK_SIDE), GRAIN, rng=0)
+    for region in zarr_blocks.split(zarr_blocks.whole(array), chunk.shape):
+        array[region] = chunk[*map(slice, zarr_blocks.lengths(region))]

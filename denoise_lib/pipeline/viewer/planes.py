@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from denoise_lib.core.progress import Progress
+from denoise_lib.core.stack import Stack
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.batch.file_job import FileJob, series_job
 from denoise_lib.pipeline.job import Job
@@ -37,10 +38,11 @@ def open_file(
     name: str, file: ImageFile, settings: Recipe | None = None, place: Place | None = None
 ) -> OpenImage:
     """The picture; or else the plane at ``place``, which is the first by default."""
-    if file.is_picture and not file.others:
+    is_on_disk = isinstance(file.pixels, Stack)
+    if file.is_picture and not (file.others or is_on_disk):
         return OpenImage(name, file, settings)
     series, stated = file.series, (settings or Recipe()).job_arguments()
-    jobs = cache(lambda number: series_job(series[number], **stated))
+    jobs = cache(lambda number: series_job(series[number], every_plane=not is_on_disk, **stated))
     return OpenPlane(name, file, settings, jobs, place or Place(0, (0,) * len(plane_axes(file))))
 
 

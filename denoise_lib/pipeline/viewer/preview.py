@@ -14,6 +14,7 @@ from denoise_lib.core.arrays import Image
 from denoise_lib.core.axes import Layout
 from denoise_lib.core.picture import Region
 from denoise_lib.core.progress import Progress
+from denoise_lib.core.stack import Stack
 from denoise_lib.files.images import ImageFile, upright
 from denoise_lib.pipeline.batch.file_job import account_of, series_job, with_result
 from denoise_lib.pipeline.checks import Audit, Checks
@@ -109,6 +110,11 @@ class OpenImage:
         self.is_small = self.box.bottom * self.box.right <= PREVIEW_ROWS * PREVIEW_COLUMNS
         self._whole: Preview | None = None
         self._cleaning = threading.Lock()
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether the file is too large to hold, so that only a command can clean all of it."""
+        return isinstance(self.whole_file.pixels, Stack)
 
     def under(self, settings: Recipe) -> "OpenImage":
         """The same picture, measured again under other settings."""
