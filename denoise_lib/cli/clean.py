@@ -45,6 +45,10 @@ def run(
         bool,
         typer.Option("--mask", help="Also save which values changed, as NAME.mask.png or .tif."),
     ] = False,
+    sequence: Annotated[
+        bool,
+        typer.Option("--sequence", help="A folder's numbered files are the frames of one series."),
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace existing outputs, but never an input.")
     ] = False,
@@ -58,7 +62,9 @@ def run(
     if report:
         from denoise_lib.report.batch import claim_report, report_paths, write_report
     reports = report_paths(report) if report else []
-    batch = Batch(inputs, output, chosen, overwrite=overwrite, masks=mask, reports=reports)
+    batch = Batch(
+        inputs, output, chosen, overwrite=overwrite, masks=mask, reports=reports, sequence=sequence
+    )
     claim = claim_report(batch, reports) if report else None
     for path in batch.skipped:
         cause = "a link to a folder" if path.is_dir() else "not an image in a known format"

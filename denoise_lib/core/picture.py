@@ -44,6 +44,8 @@ class Picture:
     filled: int = 0
     """How many of the pixels that are not valid were found to be a fill, and not declared."""
     neighbours: Sequence[Adjacent] = ()
+    number: int = 0
+    """Its place among the planes of its channel, while it is being cleaned."""
 
     def without_wild(self) -> "Picture":
         """The same, with gaps in place of its wild values."""

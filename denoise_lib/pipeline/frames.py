@@ -21,6 +21,9 @@ from denoise_lib.pipeline.treatment import Treatment, converted
 
 Tiles = list[Future[None]]
 
+Pairs = Generator[tuple[Image, Image], None, None]
+"""Frames, before and after."""
+
 Watch = Callable[[int, Picture, Region, Image], None]
 """Takes a channel's number, one of its pictures, a region, and what became of that."""
 
@@ -44,7 +47,7 @@ def restore_frames(
     threads: int | None = None,
     watch: Watch | None = None,
     only: Callable[[Key], bool] = lambda _: True,
-) -> Generator[tuple[Image, Image], None, None]:
+) -> Pairs:
     """Each of those frames, before and after. Small planes are worked on side by side.
 
     Their neighbours are read too, so a frame comes out the same whichever others are asked for.

@@ -123,7 +123,7 @@ class Window:
             for n, each in keys.items()
         }
         links = {n: self._links.fetch((keys[n], keys[m]), _Once) for n, m in pairwise(keys)}
-        return _Neighbourhood(planes, links).prepared
+        return partial(_Neighbourhood(planes, links).prepared, key[1])
 
     def _place(self, key: Key) -> tuple[int, Key]:
         """How far along its line a plane is, and what one step adds to its key."""
@@ -141,9 +141,9 @@ class _Neighbourhood:
     def __init__(self, planes: Mapping[int, _Plane], links: Mapping[int, _Once]) -> None:
         self.planes, self.links = planes, links
 
-    def prepared(self) -> tuple[Picture, Treatment]:
+    def prepared(self, number: int) -> tuple[Picture, Treatment]:
         picture, treatment = self._suited(0)
-        line = self.planes[0].shared.line
+        picture, line = replace(picture, number=number), self.planes[0].shared.line
         if not line or not treatment.uses_neighbours:
             return picture, treatment
         with np.errstate(invalid="ignore", over="ignore"):  # an odd plane may be beyond float32

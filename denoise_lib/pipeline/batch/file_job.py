@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,9 @@ from denoise_lib.files.documents import Document
 from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.files.images import ImageFile
 from denoise_lib.pipeline.checks import Audit, Checks
-from denoise_lib.pipeline.frames import changed_samples, restore_frames
+from denoise_lib.pipeline.frames import Pairs, changed_samples, restore_frames
 from denoise_lib.pipeline.job import Job, Plan
 from denoise_lib.pipeline.recipe import Recipe
-from denoise_lib.pipeline.source import Source
 from denoise_lib.pipeline.treatment import Treatment
 
 SURVEY_SHARE = 0.05
@@ -64,6 +64,14 @@ def series_job(file: ImageFile, progress: Progress = silent, **stated: Any) -> J
     if isinstance(pixels, Stack) and set(arguments["axes"][: pixels.depth].upper()) & set("YXS"):
         pixels = np.asarray(pixels)  # a picture is spread over the file's pages
     return Job(pixels, progress=progress, **arguments)
+
+
+def series_plan(file: ImageFile, recipe: Recipe, progress: Progress, **stated: Any) -> Plan:
+    """The plan for one series. It leaves the alpha among a file's channels alone."""
+    job, treat = series_job(file, progress, **stated), recipe.planner()
+    alpha = file.alpha_channels if job.layout.axes == file.axes else ()
+    channels = enumerate(job.channels)
+    return Plan(job, [Treatment(c.scale, ()) if n in alpha else treat(c) for n, c in channels])
 
 
 def account_of(file: ImageFile, plan: Plan) -> Account:
@@ -109,8 +117,39 @@ def as_written(file: ImageFile, recipe: Recipe) -> ImageFile:
     return replace(first, others=tuple(others))
 
 
+class Cleaning(NamedTuple):
+    """All that is kept of a series' plan, since a file may have a thousand series."""
+
+    axes: str
+    depth: int
+    """How many of the axes count frames."""
+    dtype: np.dtype
+    has_work: bool
+    found: Account
+    audit: Audit
+    pairs: Callable[[Sequence[int], Progress], Pairs]
+    """Cleans the frames with these numbers."""
+
+    @classmethod
+    def of(
+        cls,
+        plan: Plan,
+        found: Account,
+        audit: Audit,
+        pairs: Callable[[Sequence[int], Progress], Pairs],
+    ) -> "Cleaning":
+        """The rest is read from ``plan``."""
+        source = plan.job.source
+        has_work = source.as_floats or bool(plan.steps)
+        axes, depth = source.axes, source.stack.depth
+        return cls(axes, depth, source.result_dtype, has_work, found, audit, pairs)
+
+
 class FileJob:
-    """Making one measures the noise of each series. ``spool`` is where to keep what changes."""
+    """Making one measures the noise of each series. ``spool`` is where to keep what changes.
+
+    ``first`` takes the place of that for the first series, if it is a frame of a longer one.
+    """
 
     def __init__(
         self,
@@ -118,17 +157,18 @@ class FileJob:
         recipe: Recipe,
         progress: Progress = silent,
         spool: IO[bytes] | None = None,
+        first: Cleaning | None = None,
     ) -> None:
-        self._progress, self._threads, self._spool = progress, recipe.threads, spool
+        self._progress, self._spool = progress, spool
         self._total, self._done = sum(each.pixels.nbytes for each in file.series), 0.0
         self._series: list[_Series] = []
         self._recipe, stated, start = recipe, recipe.job_arguments(), 0
         for each in file.series:
-            self._series.append(series := _Series(each, start))
-            if each.role != "ancillary":
+            cleaning = None if self._series else first
+            if not cleaning and each.role != "ancillary":
                 # A thumbnail has a shape, values and noise of its own.
-                own = stated if each.role == "picture" else {}
-                series.plan(series_job(each, self._part(each, SURVEY_SHARE), **own), recipe)
+                cleaning = self._measured(each, stated if each.role == "picture" else {})
+            self._series.append(series := _Series(each, start, cleaning))
             start += series.stack.count * series.mask_bytes
         if spool:
             spool.truncate(start)
@@ -148,6 +188,13 @@ class FileJob:
         first, *others = (series.mask(self._spool) for series in self._series)
         return replace(first, others=tuple(others))
 
+    def _measured(self, file: ImageFile, stated: dict[str, Any]) -> Cleaning:
+        recipe = self._recipe
+        plan = series_plan(file, recipe, self._part(file, SURVEY_SHARE), **stated)
+        work, audit = (plan.job.source, plan.treatments), Audit(plan, recipe.method)
+        pairs = partial(restore_frames, *work, threads=recipe.threads, watch=audit)
+        return Cleaning.of(plan, account_of(file, plan), audit, pairs)
+
     def _part(self, file: ImageFile, weight: float) -> Progress:
         reached = 0.0
 
@@ -160,36 +207,33 @@ class FileJob:
         return advance
 
     def _cleaned(self, series: "_Series") -> ImageFile:
-        file, stack = series.file, series.stack
-        if not any(each.steps for each in series.treatments) and not series.source.as_floats:
+        file, stack, cleaning = series.file, series.stack, series.cleaning
+        if not cleaning or not cleaning.has_work:
             return file
         progress = self._part(file, 1 - SURVEY_SHARE)
 
         def read(numbers: Sequence[int]) -> Frames:
-            work = (series.treatments, numbers, progress, self._threads, series.audit)
-            with closing(restore_frames(series.source, *work)) as pairs:
+            with closing(cleaning.pairs(numbers, progress)) as pairs:
                 for number, (before, after) in zip(numbers, pairs, strict=True):
                     after = file.fit(after, before)
                     series.note(number, changed_samples(before, after), self._spool)
                     yield after
 
-        cleaned = replace(stack, dtype=series.source.result_dtype, read=read)
+        cleaned = replace(stack, dtype=cleaning.dtype, read=read)
         pixels = cleaned if stack is file.pixels else np.asarray(cleaned)
         recipe = self._recipe if file.role == "picture" else replace(self._recipe, dtype=None)
-        return with_result(file, pixels, series.found, recipe)
+        return with_result(file, pixels, cleaning.found, recipe)
 
 
 class _Series:
-    """Keeps only the treatments of its job, since a file may have a thousand series."""
+    """One of a file's series, and which of its values have changed."""
 
-    def __init__(self, file: ImageFile, spool_start: int) -> None:
-        self.file, self.stack, self._start = file, Stack.of(file.pixels), spool_start
-        self.axes = file.axes
-        self.source = Source(self.stack, self.axes)
-        self.treatments: Sequence[Treatment] = ()
+    def __init__(self, file: ImageFile, spool_start: int, cleaning: Cleaning | None) -> None:
+        self.file, self.cleaning, self._start = file, cleaning, spool_start
+        self.stack = Stack.of(file.pixels)
+        if cleaning and cleaning.depth != self.stack.depth:  # a picture is spread over its pages
+            self.stack = replace(self.stack, depth=cleaning.depth)
         self._changed: dict[int, int] = {}
-        self.found = Account(name=file.name, form=file.summary)
-        self.audit: Audit | None = None
 
     @property
     def _frame_shape(self) -> tuple[int, ...]:
@@ -199,17 +243,6 @@ class _Series:
     def mask_bytes(self) -> int:
         return -(-math.prod(self._frame_shape) // 8)
 
-    def plan(self, job: Job, recipe: Recipe) -> None:
-        treat = recipe.planner()
-        self.source, self.stack, self.axes = job.source, job.source.stack, job.layout.axes
-        alpha = self.file.alpha_channels if self.axes == self.file.axes else ()
-        self.treatments = [
-            Treatment(channel.scale, ()) if number in alpha else treat(channel)
-            for number, channel in enumerate(job.channels)
-        ]
-        plan = Plan(job, self.treatments)
-        self.found, self.audit = account_of(self.file, plan), Audit(plan, recipe.method)
-
     def note(self, number: int, changed: Mask, spool: IO[bytes] | None) -> None:
         self._changed[number] = int(np.count_nonzero(changed))
         if spool:
@@ -217,9 +250,12 @@ class _Series:
             spool.write(np.packbits(changed).data)
 
     def account(self) -> Account:
-        values = Layout(self.axes).channels(np.broadcast_to(0, self.stack.shape)).size
-        changed, checks = sum(self._changed.values()) / values, self.audit and self.audit.checks()
-        return self.found.model_copy(update={"changed": changed, "checks": checks})
+        named = {"name": self.file.name, "form": self.file.summary}
+        if not (cleaning := self.cleaning):
+            return Account.model_validate(named)
+        values = Layout(cleaning.axes).channels(np.broadcast_to(0, self.stack.shape)).size
+        done = {"changed": sum(self._changed.values()) / values, "checks": cleaning.audit.checks()}
+        return cleaning.found.model_copy(update=named | done)
 
     def mask(self, spool: IO[bytes]) -> ImageFile:
         """Without alpha, and with one plane for all the inks."""

@@ -24,6 +24,7 @@ from denoise_lib.pipeline.batch.claim import WAIT_SECONDS, Claim
 from denoise_lib.pipeline.batch.crew import Crew
 from denoise_lib.pipeline.batch.file_job import Account, FileJob, as_written
 from denoise_lib.pipeline.batch.paths import Task, list_tasks
+from denoise_lib.pipeline.batch.sequence import FileSequence, numbered
 from denoise_lib.pipeline.batch.source import WatchedFile
 from denoise_lib.pipeline.batch.store_job import StoreJob, goes_by_regions, resumable
 from denoise_lib.pipeline.recipe import Recipe
@@ -57,7 +58,8 @@ Outcome = Cleaned | Failed
 class Batch:
     """Files to clean by one recipe. Making one checks the settings and the names.
 
-    ``reports`` are further files that the caller is to write, whose names must not clash.
+    ``reports`` are further files that the caller is to write, whose names must not clash. With
+    ``sequence``, the numbered files of a folder are the frames of one series.
     """
 
     def __init__(
@@ -69,6 +71,7 @@ class Batch:
         overwrite: bool = False,
         masks: bool = False,
         reports: Sequence[Path] = (),
+        sequence: bool = False,
     ) -> None:
         self.recipe, self.overwrite = recipe or Recipe(), overwrite
         self.recipe.planner()  # so that a typo is reported once, and not for each file
@@ -76,6 +79,13 @@ class Batch:
         also_read, as_floats = list(self.recipe.files.values()), bool(self.recipe.dtype)
         listing = list_tasks(inputs, output, masks, reports, also_read, as_floats)
         self.tasks, self.skipped, self.folder = listing.tasks, listing.skipped, listing.folder
+        self._groups = numbered(self.tasks) if sequence else [[task] for task in self.tasks]
+        if sequence and len(self._groups) == len(self.tasks):
+            raise FileError(
+                "--sequence needs files of one folder whose names differ only in their numbers, "
+                "such as frame1.tif and frame2.tif, and there are none. Leave it out."
+            )
+        self.tasks = [task for group in self._groups for task in group]
         self.inputs = [Path(os.path.realpath(path)) for path in inputs]
         self.stamp = self.recipe.digest()
         self._cleaner = _Cleaner(self.recipe, self.stamp, self.folder, overwrite)
@@ -97,12 +107,15 @@ class Batch:
         def advance(task: Task, share: float) -> None:
             progress((done + share * sizes[task]) / total)
 
-        here = ((task, self._cleaner(task, partial(advance, task))) for task in self.tasks)
+        def here() -> Generator[tuple[Task, Outcome], None, None]:
+            for group in self._groups:
+                yield from self._cleaner.together(group, advance)
+
         there = executor and self._elsewhere(
             Crew(executor, worker_progress),
             lambda shares: progress((done + sum(sizes[t] * s for t, s in shares)) / total),
         )
-        with closing(there or here) as outcomes:
+        with closing(there or here()) as outcomes:
             for task, outcome in outcomes:
                 done += sizes[task]
                 yield task, outcome
@@ -113,7 +126,8 @@ class Batch:
     ) -> Generator[tuple[Task, Outcome], None, None]:
         """Workers have other working folders, and each of their threads takes a file or a region.
 
-        A store is led from a thread here. ``waiting`` is told how far each such has got.
+        A sequence goes to one of them. A store is led from a thread here, and ``waiting`` is told
+        how far each such has got.
         """
         files = {name: path.absolute() for name, path in self.recipe.files.items()}
         folder = self.folder and self.folder.absolute()
@@ -127,22 +141,24 @@ class Batch:
                 raise Cancelled
             shares[task] = share
 
-        def submit(task: Task) -> Future[Outcome]:
+        def submit(group: Sequence[Task]) -> Future[list[Outcome]]:
             assert crew.executor
-            if stores.is_store(task.source) and stores.names_store(task.target):
-                return leaders.submit(cleaner, task.absolute(), partial(follow, task), crew)
-            return crew.executor.submit(cleaner, task.absolute(), crew.progress)
+            first, tasks = group[0], [task.absolute() for task in group]
+            if stores.is_store(first.source) and stores.names_store(first.target) and not tasks[1:]:
+                return leaders.submit(cleaner, tasks, partial(follow, first), crew)
+            return crew.executor.submit(cleaner, tasks, crew.progress)
 
-        futures = {submit(task): task for task in self.tasks}
+        futures = {submit(group): group for group in self._groups}
         try:
             for future in _as_completed(futures, lambda: waiting(list(shares.copy().items()))):
-                shares.pop(task := futures[future], None)
-                if error := future.exception():
-                    yield task, Failed(f"{task.source} was lost with its worker: {error}")
-                elif isinstance(future.result(), Cleaned) and not _is_there(task.target):
-                    yield task, Failed(f"{task.target} went to a disk that is not shared.")
-                else:
-                    yield task, future.result()
+                for n, task in enumerate(futures[future]):
+                    shares.pop(task, None)
+                    if error := future.exception():
+                        yield task, Failed(f"{task.source} was lost with its worker: {error}")
+                    elif isinstance(future.result()[n], Cleaned) and not _is_there(task.target):
+                        yield task, Failed(f"{task.target} went to a disk that is not shared.")
+                    else:
+                        yield task, future.result()[n]
         finally:
             is_over.set()
             for future in futures:
@@ -151,10 +167,10 @@ class Batch:
 
 
 def _as_completed(
-    futures: Collection[Future[Outcome]], waiting: Callable[[], None]
-) -> Iterator[Future[Outcome]]:
+    futures: Collection[Future[Any]], waiting: Callable[[], None]
+) -> Iterator[Future[Any]]:
     """Each future as it ends. ``waiting`` is called in between, and may raise."""
-    ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    ended: SimpleQueue[Future[Any]] = SimpleQueue()
     for future in futures:
         future.add_done_callback(ended.put)
     left = len(futures)
@@ -187,12 +203,32 @@ class _Cleaner:
     stamp: str
     folder: Path | None
     overwrite: bool
+    sequence: FileSequence | None = None
+    """That its file belongs to."""
 
     def __call__(
-        self, task: Task, progress: Progress = silent, crew: Crew | None = None
-    ) -> Outcome:
+        self, tasks: Sequence[Task], progress: Progress, crew: Crew | None = None
+    ) -> list[Outcome]:
+        return [outcome for _, outcome in self.together(tasks, lambda _, s: progress(s), crew)]
+
+    def together(
+        self,
+        tasks: Sequence[Task],
+        progress: Callable[[Task, float], None],
+        crew: Crew | None = None,
+    ) -> Iterator[tuple[Task, Outcome]]:
+        """One file, or those of a sequence."""
+        with ExitStack() as ends:
+            cleaner = self
+            if len(tasks) > 1:
+                sequence = FileSequence(tasks, self.recipe, partial(progress, tasks[0], 0.0))
+                cleaner = replace(self, sequence=ends.enter_context(closing(sequence)))
+            for task in tasks:
+                yield task, cleaner._attempt(task, partial(progress, task), crew or Crew())
+
+    def _attempt(self, task: Task, progress: Progress, crew: Crew) -> Outcome:
         try:
-            return self._clean(task, progress, crew or Crew())
+            return self._clean(task, progress, crew)
         except Cancelled:
             raise
         except FileError as error:
@@ -202,7 +238,8 @@ class _Cleaner:
             return Failed(f"{task.source} cannot be cleaned: {cause}")
 
     def _clean(self, task: Task, progress: Progress, crew: Crew) -> Cleaned:
-        source, waiting = WatchedFile(task.source), partial(progress, 0.0)
+        source = self.sequence.source(task.source) if self.sequence else WatchedFile(task.source)
+        waiting = partial(progress, 0.0)
         if self.folder and any(map(os.path.lexists, task.outputs)):
             with self._claim(task, source).held(waiting) as claim:
                 if earlier := _earlier(claim):
@@ -213,7 +250,10 @@ class _Cleaner:
                 return _earlier(claim) or self._write(task, source, file, claim, progress, crew)
 
     def _claim(self, task: Task, source: WatchedFile) -> Claim:
-        return Claim(task.outputs, f"{source.digest} {self.stamp}", self.folder, self.overwrite)
+        key = f"{source.digest} {self.stamp}" + (
+            f" {self.sequence.digest}" if self.sequence else ""
+        )
+        return Claim(task.outputs, key, self.folder, self.overwrite)
 
     def _write(
         self,
@@ -233,19 +273,23 @@ class _Cleaner:
             return cleaned.model_dump()
 
         job: FileJob | StoreJob
-        by_regions = goes_by_regions(file, task, self.recipe)
+        sequence = self.sequence
+        frame = sequence.cleaning(task.source, progress) if sequence else None
+        by_regions = not frame and goes_by_regions(file, task, self.recipe)
+        statuses = sequence.statuses if sequence and frame else [source.status]
         with ExitStack() as ends:
             begun = ends.enter_context(resumable(claim.begun)) if by_regions else None
-            streams = ends.enter_context(claim.writing([source.status], account, begun))
+            streams = ends.enter_context(claim.writing(statuses, account, begun))
             if begun:
                 job = StoreJob(file, self.recipe, begun, progress, crew)
                 notes = job.write()
             else:
                 spool = ends.enter_context(TemporaryFile(dir=claim.scratch)) if task.mask else None
-                job = FileJob(file, self.recipe, progress, spool)
+                job = FileJob(file, self.recipe, progress, spool, frame)
                 notes = write_stream(streams[0], job.result(), task.target)
             if task.mask:
                 write_stream(streams[1], job.masks(), task.mask)
+            notes += [sequence.note(task.source)] if sequence else []
             cleaned = Cleaned(digest=source.digest, series=job.accounts(), notes=tuple(notes))
         return cleaned
 
