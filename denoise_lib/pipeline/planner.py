@@ -12,6 +12,7 @@ from denoise_lib.damage.kinds import KINDS
 from denoise_lib.pipeline.across import Line
 from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.defects import HOW
 from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.methods.impulse_repair import impulse_steps
 from denoise_lib.pipeline.pool import serial_blas
@@ -64,8 +65,8 @@ def planner(
         if defects is not None:
             source = "the defect map marks" if channel.has_map else "are bad in every frame"
             explanation = (
-                f"The pixels that {source} ({np.count_nonzero(defects.any(axis=-1))}) take "
-                "the median of their good neighbours."
+                f"The pixels that {source} ({np.count_nonzero(defects.any(axis=-1))}) are mended "
+                f"from the good ones around them. {HOW}"
             )
             steps.insert(0, _notice("Mend bad pixels", explanation))
         removes = is_hit if entry.family == "ours" else entry.removes_impulses
