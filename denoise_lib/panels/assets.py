@@ -15,9 +15,9 @@ def asset(name: str) -> str:
     return (STATIC / name).read_text(encoding="utf-8")
 
 
-def script(name: str) -> str:
+def script(*names: str) -> str:
     """A widget's module. It cannot import its neighbours, so the shared functions go in front."""
-    return asset("dom.js") + asset(f"{name}.js")
+    return "".join(asset(f"{name}.js") for name in ("dom", *names))
 
 
 class Scripted(anywidget.AnyWidget):

@@ -1,5 +1,6 @@
 """The Denoise dashboard: a file goes in, and comes back clean with an account of what was done."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -7,6 +8,7 @@ import ipywidgets as widgets
 from denoise_lib.core.errors import InputError
 from denoise_lib.damage.kinds import KINDS
 from denoise_lib.files.images import encode_image, read_image, write_image
+from denoise_lib.panels.brush import Brush
 from denoise_lib.panels.examples import EXAMPLES, open_example
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, stack
 from denoise_lib.panels.noise import NoiseBox
@@ -59,6 +61,7 @@ class DenoisePanel(Panel):
             also=tuple(name for name, box in self.also.items() if box.value),
             dtype="float32" if self.as_float.value else None,
             **self.stated.values,
+            **self.brush.maps,
         )
 
     def _make_controls(self) -> None:
@@ -91,6 +94,7 @@ class DenoisePanel(Panel):
     def _make_displays(self) -> None:
         self.viewer = Viewer(height="max(300px, 100vh - 242px)")
         self.viewer.hint = "Drag to pan · Click to inspect a pixel, then scroll to zoom"
+        self.brush = Brush(self.worker, self.viewer)
         self.file_card, self.diagnosis, self.about_method = Html(), Html(), Html()
         self.steps, self.outcome, self.notes, self.pixel_story = Html(), Html(), Html(), Html()
         self.pixel_card = widgets.VBox([self.pixel_story, self.close_pixel]).add_class("dl-pixel")
@@ -102,6 +106,7 @@ class DenoisePanel(Panel):
         saving = widgets.HBox([self.format, self.as_float]).add_class("dl-picker")
         actions = stack(self.clean_all, saving, self.download, self.notes)
         extras = (
+            self.brush,
             self.download_recipe,
             self.download_noise,
             self.download_map,
@@ -140,6 +145,7 @@ class DenoisePanel(Panel):
         fields = (*self.stated.fields.values(), *self.also.values())
         for control in (self.method, self.strength, self.effort, self.as_float, *fields):
             control.observe(guard(self._apply_settings), "value")
+        self.brush.on_paint(self._apply_settings)
         self.format.observe(guard(self._choose_format), "value")
         self.example.observe(self._choose_example, "value")
         self.planes.observe(guard(self._choose_plane), "place")
@@ -154,7 +160,8 @@ class DenoisePanel(Panel):
             self.worker.submit(lambda _: open_example(name), self._open, lane="example")
 
     def _read(self, path: Path) -> OpenImage:
-        return open_file(path.name, read_image(path), self.settings)
+        unpainted = replace(self.settings, defects=None, ignore=None)
+        return open_file(path.name, read_image(path), unpainted)
 
     def _open_own(self, image: OpenImage) -> None:
         self.worker.cancel("example")
@@ -167,6 +174,7 @@ class DenoisePanel(Panel):
         self.format.options = ()
         self.planes.show(image)
         self.viewer.pixel = None
+        self.brush.begin(image)
         self._present(image, zoom=0 if image.is_small else 1)
 
     def _choose_plane(self, _: object) -> None:
@@ -273,7 +281,7 @@ class DenoisePanel(Panel):
         return name, encode_image(image.probabilities(self.settings.strength, task), name)
 
     def _recipe(self, _: Task) -> tuple[str, bytes]:
-        return "recipe.toml", self.settings.to_toml().encode()
+        return "recipe.toml", self.settings.beside_its_files.to_toml().encode()
 
     def _noise(self, _: Task) -> tuple[str, bytes]:
         with Scratch(f"{cleaning.plain_stem(self.image)}-noise.json") as path:

@@ -29,7 +29,7 @@ class Picture(Protocol):
 class Viewer(Scripted):
     """Labelled pictures of one size. Observe ``pixel`` for clicks: (row, column) or None."""
 
-    _esm = script("viewer")
+    _esm = script("brush", "viewer")
     _css = asset("viewer.css")
 
     wipe = traitlets.Bool(help="Lay two pictures over each other.").tag(sync=True)
@@ -41,6 +41,8 @@ class Viewer(Scripted):
     """A dashed frame: top, left, bottom, right."""
     region: Any = traitlets.Tuple(default_value=None, allow_none=True).tag(sync=True)
     """What the browser has in view: top, left, bottom, right, and the step between pixels."""
+    has_brush = traitlets.Bool(help="Offer the brush's tools.").tag(sync=True)
+    strokes: Any = traitlets.List(help="What was painted, as ``Stroke`` values.").tag(sync=True)
     scene = traitlets.Dict().tag(sync=True)
     detail = traitlets.Dict().tag(sync=True)
 

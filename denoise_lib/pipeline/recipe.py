@@ -82,6 +82,11 @@ class Recipe(RunSettings):
         return {name: value for name, value in self.chosen.items() if isinstance(value, Path)}
 
     @property
+    def beside_its_files(self) -> "Recipe":
+        """With each file by its name alone, for a recipe that is saved in their folder."""
+        return self.with_options(**{name: path.name for name, path in self.files.items()})
+
+    @property
     def facts(self) -> dict[str, Any]:
         """The settings that shape the result, defaults included, with each file by its name."""
         values = vars(self) | {name: path.name for name, path in self.files.items()}

@@ -20,6 +20,7 @@ from denoise_lib.files.recognition import BY_SUFFIX, CONVERTED, FORMATS, output_
 from denoise_lib.pipeline.batch.file_job import as_written
 from denoise_lib.pipeline.catalogue import METHODS
 from denoise_lib.pipeline.channel import Channel
+from denoise_lib.pipeline.defects import HOW
 from denoise_lib.pipeline.explanation import explain_pixel
 from denoise_lib.pipeline.frames import changed_samples
 from denoise_lib.pipeline.recipe import Recipe
@@ -121,9 +122,10 @@ def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Marku
     card += html.text(lines) if lines else ""
     before = repaired.values[place].astype(np.float64)
     if picture.valid is not None and not picture.valid[place].any():
-        why = "This pixel holds no data, so it was neither used nor changed."
+        why = "This pixel holds no data, or is to be left alone. It was neither used nor changed."
     elif treatment.defects is not None and treatment.defects[place].any():
-        why = "This pixel is bad in every frame, and takes the median of its good neighbours."
+        known = "marked as damaged" if cleaned.settings.defects else "bad in every frame"
+        why = f"This pixel is {known}, and was mended from the good ones around it. {HOW}"
     elif METHODS[cleaned.settings.method].removes == "lines" or (lines and (before == after).all()):
         why = "" if lines else "No damage was found here, so this pixel stays as it is."
     elif cleaned.repairs_impulses and not lines:
@@ -198,8 +200,9 @@ def python_line(image: OpenImage, settings: Recipe, target: str) -> str:
     has_history = file.format == "FITS" or target.endswith((CONVERTED, *FORMATS["FITS"].suffixes))
     is_plain = not (has_history or getattr(file.storage, "ome_header", None) or file.others)
     is_plain &= file.nodata is None and not (file.mosaic or settings.dtype or settings.gain)
-    chosen = [f"{name}={value!r}" for name, value in settings.chosen.items()]
-    if not is_plain:
+    named = settings.chosen | {name: path.name for name, path in settings.files.items()}
+    chosen = [f"{name}={value!r}" for name, value in named.items()]
+    if settings.files or not is_plain:
         return (
             "from denoise_lib.pipeline.batch import Batch, Recipe\n"
             f"list(Batch([{image.name!r}], {target!r}, Recipe({', '.join(chosen)})).run())"
@@ -216,7 +219,8 @@ def command_line(image: OpenImage, settings: Recipe, target: str) -> str:
     source, target = (
         f"./{name}" if name.startswith("-") else name for name in (image.name, target)
     )
-    return shlex.join(["denoise-lab", "run", source, "-o", target, *settings.options()])
+    options = settings.beside_its_files.options()
+    return shlex.join(["denoise-lab", "run", source, "-o", target, *options])
 
 
 def _rounded(value: float, figures: int = 3) -> str:

@@ -102,6 +102,7 @@ function render({ model, el }) {
   tool("+", "Zoom in", actions["+"]);
   tool("Fit", "Fit the whole picture", actions[0]);
   tool("1:1", "Actual pixels", actions[1]);
+  const brush = new Brush(model, tools, () => explain());
   const hint = add(tools, "span", "dl-hint");
 
   let camera, view, built, handle, settling, drag;
@@ -168,6 +169,7 @@ function render({ model, el }) {
     canvases.forEach((canvas, index) => {
       const context = Object.assign(canvas, { width, height }).getContext("2d");
       paint(context, index);
+      if (!index) brush.draw(context, camera, model.get("strokes"));
       if (handle) {
         context.save();
         context.rect(Math.round(wipe * width), 0, width, height);
@@ -175,6 +177,7 @@ function render({ model, el }) {
         paint(context, 1);
         context.restore();
       }
+      if (brush.stroke) brush.draw(context, camera, [brush.stroke]);
       const [pixel, outline] = [model.get("pixel"), model.get("outline")];
       if (outline) frame(context, outline, [8, 6]);
       if (pixel) frame(context, [...pixel, pixel[0] + 1, pixel[1] + 1], []);
@@ -185,6 +188,13 @@ function render({ model, el }) {
     }
     zoomText.textContent = `${Math.round(100 * camera.zoom)}%`;
     return true;
+  }
+
+  function explain() {
+    const pixel = model.get("pixel");
+    const words = brush.tool ? "Drag to paint · Hold Shift to pan" : model.get("hint");
+    hint.textContent = words + (pixel ? ` · Row ${pixel[0]}, column ${pixel[1]}` : "");
+    draw();
   }
 
   function moved() {
@@ -204,12 +214,19 @@ function render({ model, el }) {
     return [(clientY - box.top) * devicePixelRatio, (clientX - box.left) * devicePixelRatio];
   }
 
+  function paintTo(event) {
+    brush.reach(camera.toImage(...onCanvas(event)));
+    draw();
+  }
+
   stage.onpointerdown = (event) => {
     if (event.button) return;
     event.target.setPointerCapture(event.pointerId);
+    if (brush.tool && !event.shiftKey && event.target !== handle) return paintTo(event);
     drag = { from: onCanvas(event), moved: event.target === handle };
   };
   stage.onpointermove = (event) => {
+    if (brush.stroke) return paintTo(event);
     if (!drag) return;
     const [y, x] = onCanvas(event);
     const [down, right] = [drag.from[0] - y, drag.from[1] - x];
@@ -222,7 +239,10 @@ function render({ model, el }) {
   stage.onpointerup = (event) => {
     if (drag && !drag.moved) pick(...camera.toImage(...onCanvas(event)));
   };
-  stage.onlostpointercapture = () => (drag = null);
+  stage.onlostpointercapture = () => {
+    drag = null;
+    if (brush.stroke) brush.finish();
+  };
 
   // Until it is clicked, the viewer lets the wheel scroll the page.
   stage.onwheel = (event) => {
@@ -238,8 +258,11 @@ function render({ model, el }) {
   stage.dataset.lmSuppressShortcuts = "true"; // JupyterLab has its own uses for these keys
   stage.onkeydown = (event) => {
     const [arrow, pixel] = [ARROWS[event.key], model.get("pixel")];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || actions[event.key])) return;
-    if (!arrow) actions[event.key]();
+    const commands = event.ctrlKey || event.metaKey;
+    const undoes = commands && event.key === "z" && !event.shiftKey && model.get("has_brush");
+    if (!undoes && (commands || event.altKey || !(arrow || actions[event.key]))) return;
+    if (undoes) brush.undo();
+    else if (!arrow) actions[event.key]();
     else if (event.target === handle) wipe = clamp(wipe + 0.05 * (arrow[1] - arrow[0]), 0, 1);
     else if (event.shiftKey && pixel) pick(pixel[0] + arrow[0], pixel[1] + arrow[1]);
     else camera.pan((arrow[0] * camera.height) / 8, (arrow[1] * camera.width) / 8);
@@ -251,11 +274,8 @@ function render({ model, el }) {
   follow(model, ["detail"], () => (load("detail"), draw()));
   follow(model, ["scene"], () => (load("scene"), build()));
   follow(model, ["wipe", "columns", "height"], build);
-  follow(model, ["pixel", "outline", "hint"], () => {
-    const pixel = model.get("pixel");
-    hint.textContent = model.get("hint") + (pixel ? ` · Row ${pixel[0]}, column ${pixel[1]}` : "");
-    draw();
-  });
+  follow(model, ["pixel", "outline", "hint"], explain);
+  brush.follow();
   const resized = new ResizeObserver(moved);
   resized.observe(stage);
   return () => (resized.disconnect(), clearTimeout(settling));
