@@ -41,11 +41,16 @@ class Picture:
     """The least and the greatest valid value that is not wild."""
     has_wild: bool = False
     """Whether a few valid values lie absurdly far outside ``span``."""
-    filled: int = 0
-    """How many of the pixels that are not valid were found to be a fill, and not declared."""
+    fills: Mask | None = None
+    """The samples that are not valid only because they were found to be a fill."""
     neighbours: Sequence[Adjacent] = ()
     number: int = 0
     """Its place among the planes of its channel, while it is being cleaned."""
+
+    @property
+    def filled(self) -> int:
+        """How many pixels those are."""
+        return 0 if self.fills is None else int(np.count_nonzero(self.fills[..., 0]))
 
     def without_wild(self) -> "Picture":
         """The same, with gaps in place of its wild values."""

@@ -30,6 +30,8 @@ class Repair:
     """In its shape and units: in its own type, or as floats that are not yet rounded."""
     reason: Callable[[int, int], str | None]
     """A sentence or two on the pixel at a row and a column; None if there is nothing to say."""
+    valid: Mask | None = None
+    """Which values are valid now, if it has mended some that were taken for a fill."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,8 @@ def apply_remedies(
     now, repairs = picture, {}
     for name, remedy in remedies.items():
         if repair := remedy.repair(now, beside):
-            now = spanned(repair.values, picture.valid, picture.filled)
+            valid = now.valid if repair.valid is None else repair.valid
+            now = spanned(repair.values, valid, picture.fills)
             repairs[name] = repair
     return Repaired(**vars(now), original=picture, repairs=repairs) if repairs else picture
 

@@ -28,22 +28,21 @@ def examine(plane: Image, to_mend: Mask | None = None) -> Picture:
     valid = ~np.asarray(gaps) if gaps.any() else None
     if values.dtype.kind == "f":
         valid = _real_floats(values, valid)
-    filled = 0
     if (fills := find_fills(values, valid)) is not None:
-        kept = np.broadcast_to(~fills[..., np.newaxis], values.shape)
-        kept = kept if to_mend is None else kept | to_mend
-        valid, filled = kept if valid is None else kept & valid, int(np.sum(~kept[..., 0]))
-    return spanned(values, valid, filled)
+        fills = np.broadcast_to(fills[..., np.newaxis], values.shape)
+        fills = fills if to_mend is None else fills & ~to_mend
+        valid = ~fills if valid is None else valid & ~fills
+    return spanned(values, valid, fills)
 
 
-def spanned(values: Image, valid: Mask | None, filled: int = 0) -> Picture:
+def spanned(values: Image, valid: Mask | None, fills: Mask | None = None) -> Picture:
     """The picture of these values, with the range that the valid ones span."""
     counted = values if valid is None else values[valid]
     if not counted.size:
         return Picture(values, valid, (0.0, 0.0))
     whole = extremes(counted)
     span = _without_wild(counted, whole)
-    return Picture(values, valid, span, span != whole, filled)
+    return Picture(values, valid, span, span != whole, fills)
 
 
 def _real_floats(values: Image, valid: Mask | None) -> Mask | None:

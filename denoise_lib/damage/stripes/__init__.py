@@ -1,0 +1,1 @@
+"""Stripes: offsets and gains of lines, hot and dead lines, and stripes that fade."""
