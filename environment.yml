@@ -25,6 +25,7 @@ dependencies:
   - nbval>=0.11
   - numba>=0.61,<0.69
   - numpy>=2.0
+  - optuna>=4.8
   - pandas>=2.2
   - pebble>=5.1
   - pillow>=11.3

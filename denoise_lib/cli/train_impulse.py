@@ -1,5 +1,6 @@
 """denoise-lab train gp."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,8 @@ from denoise_lib.core.errors import FileError, InputError
 
 if TYPE_CHECKING:
     from denoise_lib.noise.models import ImpulseNoise
+    from denoise_lib.training.evolution.algorithm import Settings
+    from denoise_lib.training.evolution.tuned import TunedSettings
 
 app = typer.Typer()
 
@@ -50,11 +53,21 @@ def train_gp(
         int | None, Option(min=1, help="Evolutions that compete: 5, or 20 for likelihood.")
     ] = None,
     seed: Seed = 0,
+    tune: Annotated[
+        bool, Option("--tune", help="First search for better settings, at as many evaluations.")
+    ] = False,
+    budget: Annotated[
+        int | None, Option(help="For --tune: how many evolutions it may run; by default 120.")
+    ] = None,
+    test: Annotated[
+        str | None,
+        Option(help="For --tune: clean pictures to compare the settings on; else colour-samples."),
+    ] = None,
 ) -> None:
     """Evolve an impulse detector for --method gp. The defaults rebuild the shipped one."""
     from denoise_lib.files.datasets import load_images
+    from denoise_lib.files.documents import write_json
     from denoise_lib.files.models.base import Provenance
-    from denoise_lib.files.samples import sample
     from denoise_lib.files.trees import write_tree
     from denoise_lib.impulse.primitives import find_primitives
     from denoise_lib.training.evolution import recipe
@@ -77,20 +90,42 @@ def train_gp(
     )
     runs = runs or recipe.USUAL_RUNS[primitives]
     _check_paths(image, output, overwrite)
+    if not tune and (budget is not None or test is not None):
+        raise InputError("--budget and --test belong to --tune. Add it, or leave them out.")
     models = [_parse_noise(text) for text in noise] if noise else PAPER_NOISE
-    name = recipe.TRAINING_PICTURE
-    [picture] = load_images(image, size=size).values() if image else [sample(name, size)]
+    name = image.name if image else f"scikit-image's {recipe.TRAINING_PICTURE}"
+    [picture] = load_images(image or recipe.TRAINING_PICTURE, size=size).values()
     if validation:
         unseen = list(load_images(validation, size=size).values())
     else:
         unseen = [picture] if image else recipe.validation_pictures()
     lesson = Lesson(picture, models, seed, primitives)
 
+    if tune:
+        from denoise_lib.training.evolution.tuner import USUAL_BUDGET, tune_settings
+
+        claim_output(record := output.with_suffix(".tuned.json"), overwrite)
+        with progress_bar("Tuning") as progress:
+            found = tune_settings(
+                picture,
+                unseen,
+                load_images(test or "colour-samples", size=size),
+                settings,
+                USUAL_BUDGET if budget is None else budget,
+                noise=models if noise else None,
+                primitives=primitives,
+                name=name,
+                progress=progress,
+            )
+        write_json(record, found)
+        settings = _announce(found, settings)
+        say(f"Wrote {record}")
+
     with progress_bar("Evolving") as progress:
 
         def report(run: int, generation: Generation) -> None:
-            progress((run + generation.number / max(generations, 1)) / runs)
-            if generation.number == generations:
+            progress((run + generation.number / max(settings.generations, 1)) / runs)
+            if generation.number == settings.generations:
                 tree, value = generation.best
                 say(f"Run {run + 1} of {runs}: {settings.fitness} {value:.4f}, {len(tree)} nodes")
 
@@ -99,11 +134,25 @@ def train_gp(
     exams = recipe.examinations(unseen, [models] if noise else recipe.TWELVE_CELLS, primitives)
     tree, score = recipe.smallest_without_loss(recipe.validate(trees, exams, measure))
 
-    data = recipe.describe_data(image.name if image else f"scikit-image's {name}", picture, models)
+    data = recipe.describe_data(name, picture, models)
     write_tree(output, tree, Provenance(data=data, seed=seed, budget=f"{runs} × {settings}"))
     say(f"Chose {len(tree)} nodes, with a mean {measure} of {score:.2f} on fresh noise:")
     say(f"  {tree.formula} > {tree.vocabulary.threshold:g}")
     say(f"Wrote {output}")
+
+
+def _announce(found: "TunedSettings", usual: "Settings") -> "Settings":
+    """Say what the search found, and return the settings to go on with."""
+    from denoise_lib.training.evolution.tuned import TUNED
+
+    tuned = replace(found.tuned[0].settings, seed=usual.seed)
+    options = (f"--{n.replace('_', '-')} {getattr(tuned, n)}" for n in (*TUNED, "generations"))
+    say(f"The best of {len(found.trials)} trials, at up to {usual.evaluations} evaluations each:")
+    say(f"  {' '.join(options)}")
+    say(found.verdict)
+    kind = "tuned" if found.is_better else "untuned"
+    say(f"The {kind} settings did best on the validation pictures, so they evolve the tree.")
+    return tuned if found.is_better else usual
 
 
 def _check_paths(image: Path | None, output: Path, overwrite: bool) -> None:

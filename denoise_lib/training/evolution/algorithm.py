@@ -69,6 +69,11 @@ class Settings:
         """λ."""
         return round(self.crossover_rate * self.population)
 
+    @property
+    def evaluations(self) -> int:
+        """μ + τλ: the trees of one run, counting those that it has met before."""
+        return self.population + self.generations * self.children
+
 
 class Scored(NamedTuple):
     """A tree and its fitness, before any size penalty."""

@@ -73,7 +73,7 @@ class Lesson:
         primitives: str = "paper",
         axes: str | None = None,
     ) -> None:
-        self.clean = _clean_planes(image, axes)
+        self.clean = clean_planes(image, axes)
         whole = np.array_equal(self.clean, np.rint(self.clean))
         picture = from_planes(self.clean.astype(np.uint8) if whole else self.clean)
         noisy, mask = corrupt(picture, noise, rng, data_range=PEAK)
@@ -140,7 +140,7 @@ class Lesson:
         return table
 
 
-def _clean_planes(image: ArrayLike, axes: str | None) -> Planes:
+def clean_planes(image: ArrayLike, axes: str | None = None) -> Planes:
     """One grey or colour picture in levels, without its alpha."""
     array = as_image(image)
     pictures = Layout(resolve_axes(array.shape, axes)).channels(array)
