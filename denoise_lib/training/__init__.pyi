@@ -2,6 +2,10 @@ from .evolution.algorithm import Settings as Settings
 from .evolution.algorithm import evolve as evolve
 from .evolution.fitness import FITNESSES as FITNESSES
 from .evolution.fitness import Lesson as Lesson
+from .evolution.tuned import TUNED as TUNED
+from .evolution.tuned import read_tuned_settings as read_tuned_settings
+from .evolution.tuner import at_equal_evaluations as at_equal_evaluations
+from .evolution.tuner import tune_settings as tune_settings
 from .prior import PriorSettings as PriorSettings
 from .prior import learn_prior as learn_prior
 from .tuning import learn_tuning as learn_tuning

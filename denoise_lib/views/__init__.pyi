@@ -32,3 +32,6 @@ from .theme import ORANGE as ORANGE
 from .theme import figure as figure
 from .trees import tree_drawing as tree_drawing
 from .trees import tree_formula as tree_formula
+from .tuned import comparison_table as comparison_table
+from .tuned import effects_figure as effects_figure
+from .tuned import trials_figure as trials_figure
