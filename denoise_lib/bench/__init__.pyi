@@ -17,6 +17,7 @@ from .results import shipped_results as shipped_results
 from .results import write_results as write_results
 from .runner import benchmark as benchmark
 from .runner import run_study as run_study
+from .stacks import Stacks as Stacks
 from .study import Part as Part
 from .study import Study as Study
 from .summary import paired_gain as paired_gain

@@ -86,7 +86,9 @@ class Condition:
         name = (self.name or name) + (f", JPEG {self.jpeg}" if self.jpeg else "")
         return name, float(level if self.level is None else self.level)
 
-    def apply(self, clean: Image, rng: np.random.Generator, data_range: float) -> Corrupted:
+    def apply(
+        self, clean: Image, rng: np.random.Generator, data_range: float, axes: str | None = None
+    ) -> Corrupted:
         """The noisy picture, and where the impulses are."""
         if callable(self.noise):
             noisy, mask = self.noise(clean.copy(), rng)
@@ -96,7 +98,7 @@ class Condition:
                 models = tuple(
                     replace(m, clip=True) if isinstance(m, GaussianNoise) else m for m in models
                 )
-            noisy, mask = corrupt(clean, models, rng, data_range=data_range)
+            noisy, mask = corrupt(clean, models, rng, axes=axes, data_range=data_range)
         return Corrupted(_through_jpeg(noisy, self.jpeg) if self.jpeg else noisy, mask)
 
 

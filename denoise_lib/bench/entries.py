@@ -15,6 +15,8 @@ from denoise_lib.pipeline.catalogue import find_method
 NOISY = "noisy"
 """The row that scores the noisy picture as it is."""
 
+SHARED_SETTINGS = ("sigma", "strength", "effort", "across")
+
 Filter = Callable[..., Image]
 Truth = Literal["sigma", "density", "mask"]
 
@@ -67,14 +69,16 @@ class Entry:
             raise InputError(f"The method {self.label} is neither a name nor a function.")
 
     def _check_settings(self, name: str) -> None:
-        takes = () if name == NOISY else ("sigma", "strength", "effort", *find_method(name).options)
+        takes = () if name == NOISY else (*SHARED_SETTINGS, *find_method(name).options)
         if unknown := [key for key in (*self.options, self.told) if key and key not in takes]:
             raise InputError(
                 f"The method {name} has no setting {unknown[0]}. "
                 f"It has: {', '.join(takes) or 'none'}."
             )
 
-    def run(self, noisy: Image, data_range: float, truth: Mapping[str, Any]) -> Image:
+    def run(
+        self, noisy: Image, data_range: float, truth: Mapping[str, Any], axes: str | None = None
+    ) -> Image:
         """Filter ``noisy`` on one thread."""
         settings = dict(self.options)
         if self.told:
@@ -83,7 +87,7 @@ class Entry:
             return self.method(noisy, **settings)
         if self.method == NOISY:
             return noisy
-        return denoise(noisy, self.method, data_range=data_range, threads=1, **settings)
+        return denoise(noisy, self.method, axes=axes, data_range=data_range, threads=1, **settings)
 
     def fingerprint(self) -> Fingerprint:
         """Its code, settings and files. The label and the note do not count."""

@@ -31,11 +31,13 @@ class Outcome:
     """Clipped to the range."""
     data_range: float
     detector: Callable[[Image], Mask] | None = None
+    axes: str | None = None
+    """Of a stack."""
 
     @cached_property
     def quality(self) -> Score:
         """The result against the clean picture."""
-        return score(self.clean, self.restored, self.data_range)
+        return score(self.clean, self.restored, self.data_range, self.axes)
 
     @cached_property
     def detection(self) -> DetectionScores:

@@ -84,6 +84,10 @@ class Pictures:
             found = {str(name): partial(_single_picture, arrays[name]) for name in chosen}
         return {name: partial(self._load, load) for name, load in found.items()}
 
+    def axes_of(self, picture: Image) -> str | None:
+        """The letters for ``denoise``, which a single picture does not need."""
+        return None
+
     def twin(self, name: str, data: str | Path | None) -> Image | None:
         """The noisy twin of the picture ``name``, if the set has twins."""
         if self.twins is None:

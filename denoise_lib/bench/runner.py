@@ -220,10 +220,10 @@ class _Run:
                 for name, load in found.items():
                     clean, twin = load(), pictures.twin(name, self.data)
                     span = required_range(clean, pictures.data_range)
-                    pixels = fingerprint(clean, span, twin).code
+                    pixels, axes = fingerprint(clean, span, twin).code, pictures.axes_of(clean)
                     for (condition, noise), seed in product(noises, grid.seeds):
                         values = (grid.name, pictures.name, name, *condition.label, seed)
-                        case = Case(name, clean, span, condition, seed, twin)
+                        case = Case(name, clean, span, condition, seed, twin, axes)
                         key = key_of(scoring, noise, pixels, name, seed)
                         yield grid, dict(zip(LABELS, values, strict=False)), case, key
 

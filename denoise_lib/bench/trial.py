@@ -17,12 +17,12 @@ from denoise_lib.core.errors import Cancelled, DenoiseError, InputError
 from denoise_lib.core.ranges import extremes
 from denoise_lib.noise.models import Corrupted
 
-WARM_UP_SIDE = 96
+WARM_UP_SIDE, WARM_UP_PLANES = 96, 3
 
 _one_at_a_time = threading.Lock()
 """Processor time is read for the whole process, so a worker's threads must take turns."""
 
-_warm: set[tuple[str, int]] = set()
+_warm: set[tuple[str, str | int]] = set()
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,15 @@ class Case:
     seed: int
     twin: Image | None = None
     """The same scene with real noise."""
+    axes: str | None = None
+    """Of a stack."""
 
     def corrupted(self) -> Corrupted:
         """The noise comes from the case alone: not from the order, the worker or the method."""
         identity = ascii((self.name, *self.condition.label, self.seed)).encode()
         rng = np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest()))
         start = self.clean if self.twin is None else self.twin
-        return self.condition.apply(start, rng, self.data_range)
+        return self.condition.apply(start, rng, self.data_range, self.axes)
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,9 @@ def measure(trial: Trial, corrupted: Corrupted) -> dict[str, float]:
     restored, seconds = _timed(trial, corrupted)
     if entry.method != NOISY:
         restored = _fit_for_scoring(restored, case)
+    arrays = (case.clean, *corrupted, restored)
     outcome = Outcome(
-        case.name, case.condition, case.clean, *corrupted, restored, case.data_range, entry.detector
+        case.name, case.condition, *arrays, case.data_range, entry.detector, case.axes
     )
     return {metric_name(m): evaluate(m, outcome) for m in trial.metrics} | {"seconds": seconds}
 
@@ -104,16 +107,17 @@ def _timed(trial: Trial, corrupted: Corrupted) -> tuple[Image, float]:
     condition, noisy = trial.case.condition, corrupted.image.copy()
     truth = {"sigma": condition.sigma, "density": condition.density, "mask": corrupted.mask.copy()}
     start = time.process_time()
-    restored = trial.entry.run(noisy, trial.case.data_range, truth)
+    restored = trial.entry.run(noisy, trial.case.data_range, truth, trial.case.axes)
     return restored, time.process_time() - start
 
 
 def _warm_up(trial: Trial, corrupted: Corrupted) -> None:
     """Load a catalogue method's kernels and model, so that its first time is like the others."""
-    method = trial.entry.method
-    if isinstance(method, str) and (method, corrupted.image.ndim) not in _warm:
-        _warm.add((method, corrupted.image.ndim))
-        _timed(trial, Corrupted(*(each[:WARM_UP_SIDE, :WARM_UP_SIDE] for each in corrupted)))
+    method, axes = trial.entry.method, trial.case.axes
+    if isinstance(method, str) and (kind := (method, axes or corrupted.image.ndim)) not in _warm:
+        _warm.add(kind)
+        corner = (slice(WARM_UP_PLANES),) * bool(axes) + (slice(WARM_UP_SIDE),) * 2
+        _timed(trial, Corrupted(*(each[corner] for each in corrupted)))
 
 
 def _fit_for_scoring(result: object, case: Case) -> Image:

@@ -9,14 +9,17 @@ After a change to a method, run its study again, ship the results, and renew the
 
 import hashlib
 import json
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import denoise_lib as dl
 from denoise_lib.bench.results import SHIPPED
+from denoise_lib.bench.stacks import Stacks
 from denoise_lib.bench.studies import find_study
 from denoise_lib.bench.summary import LABELS, metric_columns
 from denoise_lib.files.datasets import DATASETS
@@ -27,6 +30,8 @@ MARGINS = {"psnr": {"abs": 0.05}, "ssim": {"abs": 0.002}, "fsim": {"abs": 0.002}
 OTHER_MARGIN = {"rel": 0.03, "abs": 0.002}
 """Processors round float32 differently."""
 
+TOO_SLOW = "bm3d|bm4d|adapted"
+
 
 def few_cases(name, pictures):
     """Each part's methods on one noise and one seed, on the sets that ``pictures`` makes of its."""
@@ -34,7 +39,7 @@ def few_cases(name, pictures):
         dl.Part(g.name, sets, g.conditions[len(g.conditions) // 2], ours, g.seeds[:1], g.metrics)
         for g in find_study(name).grids
         if (sets := pictures(g.pictures))
-        if (ours := [each for each in g.entries if "bm3d" not in each.label])
+        if (ours := [each for each in g.entries if not re.search(TOO_SLOW, each.label)])
     ]
     return dl.Study(parts=parts) if parts else None
 
@@ -44,12 +49,18 @@ def first_picture(sets):
 
 
 def bundled(sets):
-    return first_picture([each for each in sets if str(each.source) not in DATASETS])
+    return first_picture([e for e in sets if str(e.source) not in (*DATASETS, "FMD", "sequences")])
 
 
 def probe(sets):
     if callable(sets[0].source):  # drawn pictures need no stand-in
         return []
+    if isinstance(sets[0], Stacks):
+        pan = [dl.sample("chelsea")[100 + n : 148 + n, 150:198] for n in range(4)]
+        if sets[0].halves or sets[0].source == "FMD":  # its own noise
+            pan = np.random.default_rng(0).poisson(pan[0][..., 1], (8, 48, 48)).astype(np.uint8)
+            return [Stacks({"still": pan}, data_range=255, halves=True)]
+        return [Stacks({"pan": np.array(pan)}, grey=sets[0].grey)]
     if sets[0].twins:
         clean = dl.sample("chelsea", 96)
         pair = {"clean": clean, "noisy": dl.add_noise(clean, dl.GaussianNoise(6, clip=True), rng=0)}
@@ -91,7 +102,7 @@ def test_rows_on_bundled_pictures_are_the_same_today(name):
     check_rows(name, few_cases(name, bundled))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if few_cases(name, probe)])
 def test_the_code_scores_as_it_did_when_the_results_were_checked(name):
     stored = json.loads((PROBES / f"{name}.json").read_text(encoding="utf-8"))
     digest, today = measure_probe(name)
@@ -100,7 +111,7 @@ def test_the_code_scores_as_it_did_when_the_results_were_checked(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[2:] or NAMES:
+    for each in (name for name in sys.argv[2:] or NAMES if few_cases(name, probe)):
         check_rows(each, few_cases(each, first_picture), sys.argv[1])
         results, found = measure_probe(each)
         record = {"results": results, "scores": {k: float(f"{v:.6g}") for k, v in found.items()}}
