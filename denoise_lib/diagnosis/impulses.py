@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.core.gaps import fill_gaps
@@ -18,6 +18,9 @@ from denoise_lib.diagnosis.spikes import describe_spikes
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import repair
 from denoise_lib.impulse.survey import survey
+
+PATCH = 24
+"""In pixels a side: enough to average the read noise away."""
 
 
 def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
@@ -38,9 +41,13 @@ def find_impulses(crops: Sequence[Planes], step: float) -> Impulses:
 
 def _chance_needed(crops: Sequence[Planes], suspected: Impulses) -> float:
     """The more of the light a repair would take, the surer we must be: it may be photons."""
-    taken = sum(float((crop - repair(crop, suspected)).sum()) for crop in crops)
-    light = sum(float((crop - crop.min()).sum()) for crop in crops)
-    return float(np.interp(taken / (light or 1), (0, 1), (LIKELY, SURE)))
+    rests = [repair(crop, suspected) for crop in crops]
+    taken = sum(float((crop - rest).sum()) for crop, rest in zip(crops, rests, strict=True))
+    # Light counts from the darkest patch, since the darkest pixel lies deep in the read noise.
+    patches = [ndimage.uniform_filter(rest, PATCH, axes=(1, 2)) for rest in rests]
+    dark = min(np.quantile(each, 0.05) for each in patches)
+    left = max(sum(float((rest - dark).sum()) for rest in rests), 0.0)
+    return float(np.interp(taken / (abs(taken) + left or 1), (0, 1), (LIKELY, SURE)))
 
 
 def repaired(crop: Planes, impulses: Impulses) -> Planes:
