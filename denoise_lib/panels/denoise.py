@@ -12,6 +12,7 @@ from denoise_lib.panels.brush import Brush
 from denoise_lib.panels.examples import EXAMPLES, open_example
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, stack
 from denoise_lib.panels.noise import NoiseBox
+from denoise_lib.panels.path_box import PathBox
 from denoise_lib.panels.settings import StatedSettings
 from denoise_lib.panels.stack_controls import Contrast, PlaneSliders
 from denoise_lib.panels.transfer import Download, Scratch, Upload
@@ -21,6 +22,7 @@ from denoise_lib.panels.workings import WorkingsBox
 from denoise_lib.pipeline.catalogue import METHODS, available_methods
 from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.settings import EFFORTS, MAX_STRENGTH, SETTINGS
+from denoise_lib.pipeline.viewer.opening import open_for_viewing
 from denoise_lib.pipeline.viewer.planes import OpenPlane, open_file
 from denoise_lib.pipeline.viewer.preview import Box, OpenImage, Preview
 from denoise_lib.views import cleaning, html
@@ -29,6 +31,7 @@ from denoise_lib.views.pictures import Limits
 FAMILY_NOTES = {"ours": "", "paper": " (from the papers)", "comparison": " (for comparison)"}
 NOISE, WORK = "The noise", "The work"
 STATED = ("sigma", "gain", "offset", "read_noise", "nodata", "data_range")
+TOO_LARGE = "This file is too large to download. The Command below the picture cleans all of it."
 
 
 class DenoisePanel(Panel):
@@ -47,7 +50,7 @@ class DenoisePanel(Panel):
         if path is None:
             self._open(open_example(self.example.value))
         else:
-            self._open_own(self._read(Path(path)))
+            self._open_own(self._read_in_place(Path(path), Path(path).name))
         self._wire()
 
     @property
@@ -69,6 +72,7 @@ class DenoisePanel(Panel):
         self.upload = Upload(
             self.worker, "Open an image, or drop it here", self._read, self._open_own
         )
+        self.path = PathBox(self.worker, self._read_in_place, self._open_own)
         self.example = widgets.Dropdown(options=list(EXAMPLES.items()), description="Example")
         self.method = widgets.Dropdown(options=methods, value="auto", description="Method")
         self.strength = widgets.FloatSlider(1, max=MAX_STRENGTH, step=0.05, description="Strength")
@@ -115,7 +119,7 @@ class DenoisePanel(Panel):
         self.hide_on_failure(self.scene, self.outcome, self.checks, self.steps, self.workings)
         self.arrange(
             side=[
-                stack(self.upload.add_class("dl-drop"), self.example),
+                stack(self.upload.add_class("dl-drop"), self.path, self.example),
                 self.file_card,
                 group("Diagnosis", self.diagnosis).add_class("dl-diagnosis"),
                 stack(
@@ -163,6 +167,9 @@ class DenoisePanel(Panel):
         unpainted = replace(self.settings, defects=None, ignore=None)
         return open_file(path.name, read_image(path), unpainted)
 
+    def _read_in_place(self, path: Path, name: str) -> OpenImage:
+        return open_file(name, open_for_viewing(path), self.settings)
+
     def _open_own(self, image: OpenImage) -> None:
         self.worker.cancel("example")
         self.example.value = None
@@ -171,6 +178,7 @@ class DenoisePanel(Panel):
     def _open(self, image: OpenImage) -> None:
         for download in self._downloads:
             download.cancel()
+        self.download.layout.display = "none" if image.is_on_disk else None
         self.format.options = ()
         self.planes.show(image)
         self.viewer.pixel = None
@@ -210,7 +218,7 @@ class DenoisePanel(Panel):
         method = METHODS[self.method.value]
         self.strength.disabled = not method.adjustable
         self.about_method.show(html.text(f"{method.summary}.", muted=True))
-        self.notes.show()
+        self.notes.show(TOO_LARGE * self.image.is_on_disk)
         self.worker.cancel("whole")
         try:
             image, settings = self.image, self.settings
@@ -313,7 +321,8 @@ class DenoisePanel(Panel):
     def _draw(self, _: object = None, zoom: float | None = None) -> None:
         is_whole = self.cleaned.is_whole
         self.clean_all.layout.display = "none" if is_whole or self.image.is_small else None
-        self.download_map.layout.display = None if self.cleaned.repairs_impulses else "none"
+        has_map = self.cleaned.repairs_impulses and not self.image.is_on_disk
+        self.download_map.layout.display = None if has_map else "none"
         shown = {NOISE: self.noise, WORK: self.workings}.get(self.view.value, self.scene)
         for box in (self.scene, self.noise, self.workings):
             box.layout.display = None if box is shown else "none"
