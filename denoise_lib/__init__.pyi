@@ -28,6 +28,7 @@ from .noise.models import GaussianNoise as GaussianNoise
 from .noise.models import ImpulseNoise as ImpulseNoise
 from .noise.models import add_noise as add_noise
 from .noise.models import corrupt as corrupt
+from .pipeline.adaptation import adapt as adapt
 from .pipeline.api import denoise as denoise
 from .pipeline.api import estimate_noise as estimate_noise
 from .pipeline.api import find_defects as find_defects

@@ -1,15 +1,16 @@
-"""``denoise-lab train experts`` and ``train gauge``."""
+"""``denoise-lab train experts``, ``train adapt`` and ``train gauge``."""
 
 import math
 import time
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from denoise_lib.cli.console import progress_bar, say
-from denoise_lib.cli.options import Data, Output, Overwrite, claim_output
+from denoise_lib.cli.options import Data, Output, Overwrite, claim_output, with_settings
 from denoise_lib.core.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
@@ -129,6 +130,39 @@ def experts(
             if state.steps % SAVE_EVERY == 0:
                 save(state)
     say(f"Wrote {output}: {save(state)}.")
+
+
+@app.command()
+@with_settings("nodata", "ignore", "axes", "across", "data_range")
+def adapt(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="FILES", help="Noisy stacks from one instrument.")
+    ],
+    output: Output = Path("adapted.safetensors"),
+    minutes: Annotated[float, typer.Option(min=0.01, help="How long to work.")] = 2.0,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Tune the experts on noisy stacks, with no clean picture, for 'run --model'. Needs torch."""
+    from denoise_lib.files.images import open_image
+    from denoise_lib.pipeline.adaptation import adapt_jobs
+    from denoise_lib.pipeline.batch.file_job import series_job
+    from denoise_lib.pipeline.batch.paths import check_inputs_survive
+    from denoise_lib.pipeline.job import Job
+    from denoise_lib.pipeline.recipe import Recipe
+
+    recipe = Recipe().with_options(**settings)
+    check_inputs_survive([*paths, *recipe.files.values()], [output])
+    claim_output(output, overwrite)
+    with ExitStack() as opened, progress_bar("Adapting the experts") as progress:
+
+        def jobs() -> list[Job]:
+            files = (opened.enter_context(open_image(path)) for path in paths)
+            return [series_job(file, **recipe.job_arguments()) for file in files]
+
+        model = adapt_jobs(jobs, minutes, progress)
+    model.save(output)
+    say(f"Wrote {output}. {model.summary}")
 
 
 @app.command()

@@ -13,6 +13,7 @@ from denoise_lib.files.models.base import Arrays, Provenance, read_arrays, shipp
 from denoise_lib.gaussian.coupled.model import PLACES, Experts, Place, SeriesExperts, shapes
 from denoise_lib.gaussian.coupled.neighbours import CONTRASTS
 from denoise_lib.gaussian.sequence.members import MEMBERS
+from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.noise.spectrum import BANDS
 
 Purpose = Literal["white", "quick", "detector"]
@@ -107,6 +108,13 @@ def read_experts(path: str | Path) -> tuple[Experts, Provenance]:
 def shipped_experts(channels: int, purpose: Purpose = "white") -> Experts:
     """A grey or colour model that comes with the package."""
     return read_experts(SHIPPED_EXPERTS[channels, purpose])[0]
+
+
+def experts_for(grain: GrainModel, effort: str = "normal") -> Experts:
+    """The shipped model that cleans a plane with this grain by itself."""
+    white: Purpose = "white"
+    is_white = grain.is_white and grain.sharp
+    return shipped_experts(len(grain.spectrum), white if is_white else "detector")
 
 
 @cache

@@ -11,13 +11,14 @@ from denoise_lib.core.errors import InputError
 from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.diagnosis.stated import FARTHEST, is_clipped, white_models, with_ends
 from denoise_lib.diagnosis.words import is_correlated
-from denoise_lib.files.experts import read_models, shipped_experts, shipped_series
+from denoise_lib.files.experts import experts_for, read_models, shipped_series
 from denoise_lib.gaussian.coupled.light import SPACING
 from denoise_lib.gaussian.coupled.model import Experts, SeriesExperts
 from denoise_lib.gaussian.coupled.removal import HALO, Models, Trust, remove_grain, stages_of, views
 from denoise_lib.gaussian.coupled.risk import member_weights
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.pipeline.across import Line
+from denoise_lib.pipeline.adapted import Adapted
 from denoise_lib.pipeline.members import on_levels
 from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.step import Step, Tile
@@ -56,20 +57,21 @@ def chosen_experts(request: Request, series: bool = False) -> Models:
     each plane alone.
     """
     model = request.options.get("model")
+    alone: Experts | None
     if isinstance(model, str | PathLike):
         (alone, along), _ = read_models(Path(model))
+    elif isinstance(model, Adapted):
+        alone, along = model.alone, model.series
     elif isinstance(model, Experts | None):
         alone, along = model, None
     else:
-        raise InputError(f"model is a file from `denoise-lab train experts`, not {model!r}.")
+        raise InputError(f"model is a file from `denoise-lab train`, or from adapt, not {model!r}.")
 
     def choose(grain: GrainModel) -> Experts | SeriesExperts:
         channels = len(grain.spectrum)
         if alone and alone.channels == channels:
             return along if series and along else alone
-        if series:
-            return shipped_series(channels)
-        return shipped_experts(channels, "white" if grain.is_white and grain.sharp else "detector")
+        return shipped_series(channels) if series else experts_for(grain, request.effort)
 
     return choose
 
