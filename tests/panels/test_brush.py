@@ -78,7 +78,7 @@ def test_a_turned_photo_is_painted_upright_and_a_new_file_starts_unpainted(panel
     exif[0x0112] = 6
     PIL.Image.fromarray(np.rot90(SCAN)).save(tmp_path / "turned.png", exif=exif)
     panel.upload.receive("turned.png", (tmp_path / "turned.png").read_bytes())
-    assert panel.image.name == "turned.png" and not panel.viewer.strokes + [*panel.settings.files]
+    assert panel.image.name == "turned.png" and not (panel.viewer.strokes or panel.settings.files)
     panel.viewer.strokes = [MEND]
     assert np.abs(after(panel)[SCRATCH] - CLEAN[SCRATCH].astype(int)).mean() < 8
     with PIL.Image.open(save(panel.brush.downloads["defects"], tmp_path)) as saved:
