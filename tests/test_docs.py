@@ -1,6 +1,7 @@
 """The manual's links lead somewhere, and its examples work."""
 
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -109,6 +110,14 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_figures_are_those_of_the_shipped_results():
+    script = runpy.run_path(str(ROOT / "docs/figures.py"))
+    passages = list(script["of_studies"]([]))
+    assert len(passages) > 30
+    for page, text in script["renewed"](passages).items():
+        assert page.read_text(encoding="utf-8") == text, "Run python docs/figures.py"
 
 
 @each_page_with("python")
