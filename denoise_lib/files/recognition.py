@@ -98,7 +98,8 @@ def suffix_of(name: str) -> str:
 
 
 def _stem(name: str, format: Format) -> str:
-    return name[: -len(suffix_of(name))] if suffix_of(name) in format.suffixes else name
+    is_own = suffix_of(name) in format.suffixes
+    return name[: -len(suffix_of(name))].removesuffix(".ome") if is_own else name
 
 
 def _start(path: Path) -> bytes:

@@ -73,6 +73,8 @@ def pictures(cleaned: Preview, view: str, limits: Limits) -> dict[str, Lazy]:
 def file_card(image: OpenImage, limits: Limits) -> Markup:
     """The file's name and form, and how its values are shown if that is not evident."""
     facts = [image.whole_file.summary]
+    if image.is_on_disk:
+        facts += filter(None, [image.whole_file.name, "previewed from the disk"])
     if image.before.itemsize > 1:
         facts.append(f"shown from {_rounded(limits[0], 5)} to {_rounded(limits[1], 5)}")
     return html.render("file.html", name=image.name, facts=facts)
@@ -175,10 +177,12 @@ def _before_and_after(cleaned: Preview, region: Region) -> Markup:
 def formats(image: OpenImage, settings: Recipe) -> dict[str, str]:
     """The formats that can hold the result, each with the name to save it under. Its own leads."""
     file, stem = as_written(image.whole_file, settings), plain_stem(image)
-    own = output_name(file, f"{stem}-clean{image.name.removeprefix(stem)}")
+    if image.is_on_disk and file.format == OME_ZARR.name:  # only then does it go by regions
+        return {OME_ZARR.name: f"{stem}-clean.ome.zarr"}
+    own = output_name(file, f"{stem}-clean{PurePath(image.name).name.removeprefix(stem)}")
     names = {BY_SUFFIX[suffix_of(own)].name: own}
     for format in FORMATS.values():
-        if format is not OME_ZARR:  # a folder, which no browser can download
+        if format is not OME_ZARR or image.is_on_disk:  # a folder, which no browser can download
             names.setdefault(format.name, f"{stem}-clean{format.suffixes[0]}")
     able = {}
     for kind, name in names.items():
@@ -202,7 +206,7 @@ def python_line(image: OpenImage, settings: Recipe, target: str) -> str:
     is_plain &= file.nodata is None and not (file.mosaic or settings.dtype or settings.gain)
     named = settings.chosen | {name: path.name for name, path in settings.files.items()}
     chosen = [f"{name}={value!r}" for name, value in named.items()]
-    if settings.files or not is_plain:
+    if settings.files or image.is_on_disk or not is_plain:
         return (
             "from denoise_lib.pipeline.batch import Batch, Recipe\n"
             f"list(Batch([{image.name!r}], {target!r}, Recipe({', '.join(chosen)})).run())"

@@ -1,6 +1,8 @@
 """A store is cleaned by regions: here or on a cluster, at once or after a kill, to the same end."""
 
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -78,7 +80,7 @@ def small_windows(lab, monkeypatch):
     monkeypatch.setattr(windows, "CELL_SIDE", 200)
 
 
-def test_regions_give_what_the_array_in_memory_does(lab, monkeypatch):
+def test_regions_here_and_on_a_cluster_give_what_the_array_in_memory_does(lab, monkeypatch):
     monkeypatch.setattr(regions, "REGION_PIXELS", 1)
     monkeypatch.setattr(regions, "LEAST_PLANES", 1)
     scene = dl.sample("camera", 64) / 4
@@ -89,6 +91,12 @@ def test_regions_give_what_the_array_in_memory_does(lab, monkeypatch):
     np.testing.assert_allclose(level("b.zarr")[:, 0], whole.image, atol=1e-3)
     assert outcome.series[0].changed > 0.9
     assert outcome.series[0].checks.findings == whole.checks.findings
+    alone = dl.denoise(noisy[:, 0], axes="TYX", effort="fast", dtype="float32", across="")
+    assert np.std(whole.image - scene) < 0.9 * np.std(alone - scene)  # so the neighbours count
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **LOCAL) as local:
+        there = ("--effort", "fast", "--float", "--scheduler", local.scheduler_address)
+        assert lab("run", "a.zarr", "-o", "c.zarr", *there).status == 0
+    assert file_digest(Path("c.zarr")) == file_digest(Path("b.zarr"))
 
 
 def test_a_stopped_run_carries_on_without_redoing_a_region(lab, movie):
@@ -176,6 +184,15 @@ def test_a_plane_over_the_limit_is_cleaned_in_windows(lab, small_windows, monkey
     assert outcome.series[0].changed == np.mean(result != values)
     gained = result[:, ignore == 0].sum(1) / values[:, ignore == 0].sum(1) - 1
     assert outcome.series[0].checks.light_change == pytest.approx(max(gained, key=abs))
+
+
+def test_such_a_plane_is_inspected_and_shown_in_the_report(lab, small_windows, monkeypatch):
+    monkeypatch.setattr(zarr_blocks, "MAX_PIXELS", 390**2)
+    make(np.random.default_rng(0).normal(99, 9, (400, 390)).astype("u1"), (200, 200))
+    found = json.loads(lab("inspect", "a.zarr", "--json").out)
+    assert (found["axes"], found["sigma"]) == ("YX", pytest.approx(9, rel=0.1))
+    assert lab(*COMMAND, "b.zarr", "--report", "r.html").status == 0
+    assert re.search(r"From row (6[4-9]|7[0-2]), ", Path("r.html").read_text(encoding="utf-8"))
 
 
 def test_windows_share_the_noise_of_a_specimen_in_an_empty_plane(lab, small_windows):
