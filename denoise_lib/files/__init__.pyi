@@ -4,6 +4,7 @@ from .images import ImageFile as ImageFile
 from .images import decode_image as decode_image
 from .images import encode_image as encode_image
 from .images import open_image as open_image
+from .images import output_name as output_name
 from .images import read_image as read_image
 from .images import upright as upright
 from .images import write_image as write_image

@@ -63,7 +63,10 @@ def test_run_all_draws_everything_on_a_slow_processor(launch, page, tmp_path):
             page.get_by_role("menuitem", name="Run", exact=True).click()
             processor.send("Emulation.setCPUThrottlingRate", {"rate": 4})
             page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
-            expect(cells.locator(".jp-InputPrompt").last).to_have_text(f"[{len(code)}]:")
+            for number in range(len(code)):
+                expect(cells.locator(".jp-InputPrompt").nth(number)).to_have_text(
+                    f"[{number + 1}]:"
+                )
             processor.send("Emulation.setCPUThrottlingRate", {"rate": 1})
             for number, source in enumerate(code):
                 if re.search(r"\bexplore\(|Panel\(", source):

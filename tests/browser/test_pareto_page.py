@@ -16,6 +16,11 @@ def test_each_control_of_the_pareto_dashboard(open_dashboard):
     plot, table = page.locator(".js-plotly-plot"), page.locator(".dl-table")
     expect(plot).to_contain_text("PSNR (dB) at density 0.1")
     expect(table).to_contain_text("idcnn ceiling")
+    expect(table).to_contain_text(dl.METHODS["dbain"].summary)
+    expect(page.get_by_text("“told” was given the true noise")).to_be_visible()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(plot).to_be_in_viewport(ratio=1)
+    assert plot.bounding_box()["width"] * plot.bounding_box()["height"] > 1280 * 800 / 2
 
     before = plot.evaluate(CAMERA)
     plot.hover(position={"x": 200, "y": 300})
