@@ -12,7 +12,9 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.damage.kind import Kind, Remedy, Repair, Sampled
 from denoise_lib.damage.stripes.direction import Direction
 from denoise_lib.damage.stripes.look import (
+    CLOSER_ROWS,
     FADING,
+    FAINTLY_STANDS_OUT,
     LEAST_SIDE,
     STEADY,
     Look,
@@ -23,17 +25,14 @@ from denoise_lib.damage.stripes.look import (
     may_be_dead,
 )
 from denoise_lib.damage.stripes.pattern import Pattern
-from denoise_lib.damage.stripes.proof import proof
+from denoise_lib.damage.stripes.proof import is_sharp, proof
 from denoise_lib.diagnosis.value import Finding
 
 MEASURED_ROWS, FADING_ROWS = 1024, 2048
 """Of longer lines, evenly spaced rows are measured."""
 
-CLOSER_ROWS = 256
-"""For the look that is taken when the repair was asked for."""
-
-ASKED_STEADY, ASKED_FADING, ASKED_STANDS_OUT = 0.003, 0.16, 2.0
-"""It then takes less to find stripes than it does to name them."""
+ASKED_STEADY, ASKED_FADING = 0.003, 0.16
+"""When the repair was asked for, it takes less to find stripes than it does to name them."""
 
 NAMED_LINES = 5
 
@@ -57,19 +56,17 @@ def remedy(sampled: Sampled, is_asked: bool) -> Remedy:
     """Measure what all the frames share."""
     (middle,) = sampled.read([sampled.count // 2])
     middle, scale = _unmapped(middle, sampled.defects), sampled.scale
-    named = {each.direction.axis: each.direction for each in look_for_stripes(middle, scale)}
+    named = {each.direction.axis: each for each in look_for_stripes(middle, scale)}
     axes = [0, 1] if is_asked and min(middle.values.shape[:2]) >= LEAST_SIDE else [*named]
     fixed = []
     for axis, pool in zip(axes, _pools(sampled, axes), strict=True):
-        direction = named.get(axis, Direction(axis))
-        if is_asked and not named.get(1 - axis, Direction(axis)).slope:
-            closer = look(pool, axis, ASKED_STANDS_OUT)
-            least = STEADY / 2 if named else ASKED_STEADY
-            has_lone = len(closer.lone) or any(broken_spans(p).any() for p in pool.levels)
-            if closer.steady > least or (has_lone and not named):
-                named[axis] = direction = closer.direction
-        if axis in named:
-            fixed.append(Pattern.steady(pool, direction, scale))
+        if not is_asked:
+            pattern = Pattern.steady(pool, Direction(axis), scale)
+            lone = look(pool, axis, FAINTLY_STANDS_OUT).lone
+            fixed.append(pattern if named[axis].is_striped else pattern.only(lone))
+        elif found := _suspected(pool, axis, named):
+            named[axis] = found
+            fixed.append(Pattern.steady(pool, found.direction, scale))
     explanation = (
         "Each line's offset and gain are measured against the lines beside it, where the picture "
         f"is flattest{', once for all the frames' * (sampled.count > 1)}, and taken off. "
@@ -79,6 +76,16 @@ def remedy(sampled: Sampled, is_asked: bool) -> Remedy:
     patterns = [pattern for pattern in fixed if not pattern.is_empty]
     repair = _Destriper(patterns, scale, sampled.defects, axes, sampled.count > 1, is_asked)
     return Remedy("Remove stripes", explanation, repair)
+
+
+def _suspected(pool: Sample, axis: int, named: dict[int, Look]) -> Look | None:
+    """What a closer look finds. Stripes along the other axis make it harder to convince."""
+    if 1 - axis not in named or not named[1 - axis].direction.slope:
+        closer = look(pool, axis, FAINTLY_STANDS_OUT)
+        has_lone = len(closer.lone) or any(broken_spans(plane).any() for plane in pool.levels)
+        if closer.steady > (STEADY / 2 if named else ASKED_STEADY) or (has_lone and not named):
+            return closer
+    return named.get(axis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +105,7 @@ class _Destriper:
             now = pattern.removed(now)
             done.append(pattern)
         for axis in self.axes:
-            if self.is_stack and (
-                (seen := self._look(now, axis, done)).is_striped or len(seen.lone)
-            ):
+            if self.is_stack and (seen := self._own(now, axis, done)):
                 sample = self._sample(now, axis, MEASURED_ROWS, done)
                 done.append(Pattern.steady(sample, seen.direction, self.scale))
                 now = done[-1].removed(now)
@@ -121,6 +126,14 @@ class _Destriper:
             return f"Taking off its stripe moved it by {change / now.values.shape[2]:+.3g}."
 
         return Repair(now.values, reason, now.valid)
+
+    def _own(self, picture: Picture, axis: int, done: Sequence[Pattern]) -> Look | None:
+        """A frame's own stripes. Unless it was asked for, a lone line may be passing through."""
+        seen = look(sample := self._sample(picture, axis, CLOSER_ROWS, done), axis)
+        if self.is_asked:
+            return seen if seen.is_striped or len(seen.lone) else None
+        is_read_out = seen.steady > STEADY and not seen.direction.slope and is_sharp(sample)
+        return seen if is_read_out else None
 
     def _look(self, picture: Picture, axis: int, done: Sequence[Pattern]) -> Look:
         return look(self._sample(picture, axis, CLOSER_ROWS, done), axis)

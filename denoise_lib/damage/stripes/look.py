@@ -22,7 +22,8 @@ Floats = NDArray[np.floating]
 LEAST_SIDE = 32
 """A smaller picture is not searched."""
 
-LOOKED_ROWS = 48
+LOOKED_ROWS, CLOSER_ROWS = 48, 256
+"""For the look at every picture, and for one at stripes that were found or asked about."""
 
 BLOCK = 32
 """Agreement is counted in blocks of so many lines, so that a few lines cannot make it."""
@@ -49,7 +50,10 @@ STANDS_OUT, PART_STANDS_OUT = 5.0, 8.0
 """A lone line has second differences this many times those of the lines around it: along
 all of its length, or along a quarter."""
 
-LONE_WIDTH, FRAME = 3, 6
+FAINTLY_STANDS_OUT = 2.0
+"""Enough, where there is another reason to expect a lone line."""
+
+LONE_WIDTH, FRAME = 3, 10
 """The widest lone line, and how near the picture's edge one is taken for a frame around it."""
 
 FLAT = 1e-4

@@ -1,7 +1,7 @@
 """The stripes of one direction as a value: measured on samples, and taken from whole pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -12,6 +12,7 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.damage.stripes import fit
 from denoise_lib.damage.stripes.direction import Direction, Rows
 from denoise_lib.damage.stripes.look import (
+    FAINTLY_STANDS_OUT,
     STANDS_OUT,
     Floats,
     Sample,
@@ -24,9 +25,6 @@ from denoise_lib.diagnosis.validity import spanned
 
 FADING_SPACINGS = (128, 48, 24)
 """In sampled rows. Long stripes are taken first, since more rows tell them from the scene."""
-
-STILL_STANDS_OUT = 2.0
-"""A lone line that does so without its offset and gain holds no data."""
 
 BAND_PIXELS = 2**20
 
@@ -71,6 +69,12 @@ class Pattern:
         dead = np.zeros((2, *sample.levels.shape[::-2]), np.intp)
         return cls(direction, scale, offsets, np.zeros_like(shown[:, :1]), dead)
 
+    def only(self, lines: Rows) -> "Pattern":
+        """With nothing on the other lines."""
+        kept = np.isin(np.arange(self.gains.shape[-1]), lines)
+        offsets, dead = [each * kept for each in self.offsets], self.dead * kept[:, np.newaxis]
+        return replace(self, offsets=offsets, gains=self.gains * kept, dead=dead)
+
     @property
     def is_empty(self) -> bool:
         """Whether it changes nothing."""
@@ -103,8 +107,9 @@ class Pattern:
 
 
 def _dead(before: Floats, after: Floats) -> Rows:
+    """A line that still stands out without its offset and gain holds no data."""
     whole, parts = stands_out(before, STANDS_OUT), broken_spans(before)
-    is_whole = (whole & stands_out(after, STILL_STANDS_OUT)) | stands_out(after, STANDS_OUT)
+    is_whole = (whole & stands_out(after, FAINTLY_STANDS_OUT)) | stands_out(after, STANDS_OUT)
     is_part = ~whole & (parts[1] - parts[0] < 0.9 * len(before))
     parts = np.where(is_part & parts.any(axis=0), parts, broken_spans(after))
     return np.where(is_whole | is_stuck(before), [[0], [len(before)]], parts)

@@ -1,4 +1,8 @@
-"""Whether two frames prove stripes to be damage: they stay as the scene moves, or the reverse."""
+"""Whether two frames prove stripes to be damage: they stay as the scene moves, or the reverse.
+
+So do the walls of a flow channel, the sky's lines in a spectrum, and fringes. But those came
+through the optics, which blur them, and a detector's stripes did not.
+"""
 
 import numpy as np
 from scipy import fft, ndimage
@@ -7,7 +11,16 @@ from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.core.picture import Picture
 from denoise_lib.core.ranges import Scale
 from denoise_lib.damage.stripes.direction import Direction
-from denoise_lib.damage.stripes.look import LOOKED_ROWS, STEADY, Floats, Look, Sample, look
+from denoise_lib.damage.stripes.look import (
+    CLOSER_ROWS,
+    FAINTLY_STANDS_OUT,
+    STEADY,
+    SURE,
+    Floats,
+    Look,
+    Sample,
+    look,
+)
 
 SIDE = 512
 """Scenes are compared in the middle square of this side."""
@@ -20,21 +33,25 @@ HAS_SCENE = 2.0
 SAME, UNLIKE = 0.7, 0.4
 """Correlations."""
 
+SHARP = 0.45
+"""The power of the finest quarter of the frequencies across the lines, as a share of that of the
+middle half. It is 1 for a detector's stripes, and under 0.2 after a blur 1.5 pixels wide."""
+
 
 def proof(found: Look, frames: list[Picture], scale: Scale) -> str | None:
     """The evidence in two frames, in a sentence; None if there is none."""
     axis = found.direction.axis
-    one, other = (look(Sample.of(frame, scale, axis, LOOKED_ROWS), axis) for frame in frames)
-    if any(each.direction.slope for each in (found, one, other)):
+    samples = [Sample.of(frame, scale, axis, CLOSER_ROWS) for frame in frames]
+    one, other = (look(sample, axis, FAINTLY_STANDS_OUT) for sample in samples)
+    if any(each.direction.slope for each in (found, one, other)) or not all(map(is_sharp, samples)):
         return None
-    stays = not len(found.lone) or len(np.intersect1d(one.lone, other.lone)) >= len(found.lone) / 2
-    changes = False
+    stays, changes = bool({*found.lone} & {*one.lone} & {*other.lone}), False
     if found.is_striped:
         if min(one.steady, other.steady) < STEADY / 2:
             return None
         likeness = _correlations(one.profile, other.profile)
-        stays = stays and likeness[0] > UNLIKE and likeness.argmax() == 0
-        changes = np.abs(likeness).max() < UNLIKE and not len(found.lone)  # no grating that drifts
+        changes = np.abs(likeness).max() < UNLIKE and not stays  # no grating that drifts
+        stays = likeness[0] > UNLIKE and likeness.argmax() == 0
     if not (stays or changes):
         return None
     scenes = [_middle(frame, scale, found.direction) for frame in frames]
@@ -49,6 +66,17 @@ def proof(found: Look, frames: list[Picture], scale: Scale) -> str | None:
     if changes and coarse > SAME:
         return "They differ from frame to frame while the scene stays, so they are no part of it."
     return None
+
+
+def is_sharp(sample: Sample) -> bool:
+    """Whether what the two halves of the lines share is finer than optics can draw."""
+    steps = np.nan_to_num(np.diff(sample.levels.mean(axis=0)))
+    one, other = (fft.rfft(np.median(half, axis=0)) for half in np.array_split(steps, 2))
+    response = np.sin(np.pi * fft.rfftfreq(steps.shape[1])[1:]) ** 2  # of taking steps
+    shared = np.array_split((one * other.conj()).real[1:] / response, 4)
+    noise = np.array_split(np.abs(one - other)[1:] ** 2 / 2 / response, 4)[-1]
+    least = max(SHARP * np.hstack(shared[1:3]).mean(), SURE * noise.mean() / len(noise) ** 0.5)
+    return bool(shared[-1].mean() > least)
 
 
 def _middle(frame: Picture, scale: Scale, direction: Direction) -> Floats:
