@@ -97,7 +97,7 @@ Under this share of such blocks, they are hits or flashes, and no scene."""
 LEAST_CORRELATION = 0.6
 """Of two planes' structure. Unrelated pictures, bent towards each other, stay well under it."""
 
-MOST_FLICKER, MOST_NOISE_RATIO = 1.3, 1.35
+MOST_FLICKER, MOST_NOISE_RATIO = 1.5, 1.35
 """The factors by which a neighbour's contrast and noise may differ. Beyond them it is another
 channel or another exposure."""
 
@@ -108,6 +108,10 @@ was interpolated between two others 0.25 to 0.5."""
 MOST_INTERLEAVED, INTERLEAVED = 4, 0.8
 """Up to so many channels take turns, if planes that far apart differ by this share of what
 adjacent ones do."""
+
+IN_TURN, LEAST_TURNS = 0.1, 4
+"""Channels that show the same structure differ in their light. So they also take turns if that
+differs by this share, in so many pairs; flicker does so by chance in under one stack of 100."""
 
 STEADY = 1.15
 """A difference that grows by less than this factor with distance is noise."""

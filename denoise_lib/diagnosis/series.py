@@ -5,8 +5,9 @@ planes differ by as much after one step as after three. Noise that they share, a
 changes, make the difference grow, and then one frame is the better judge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,9 +18,11 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.diagnosis import words
 from denoise_lib.diagnosis.blocks import Blocks
 from denoise_lib.diagnosis.constants import (
+    IN_TURN,
     INTERLEAVED,
     LEAST_BLOCKS,
     LEAST_PROVEN,
+    LEAST_TURNS,
     MOST_INTERLEAVED,
     SAME_READING,
     STEADY,
@@ -93,15 +96,28 @@ def study(runs: Sequence[Sequence[Shown]], alone: Grain) -> Series:
 def _step(runs: Sequence[Sequence[Look]]) -> int:
     """The least distance at which all planes are clearly more alike than adjacent ones are."""
 
-    def mismatches(lag: int) -> list[float]:
-        pairs = (pair for run in runs for pair in zip(run, run[lag:], strict=False))
-        return [compare(*pair).mismatch for pair in pairs]
+    def recurs(lag: int, gap: Callable[[Look, Look], float], share: float, least: int) -> bool:
+        def gaps(lag: int) -> Iterator[float]:
+            return (gap(*pair) for run in runs for pair in zip(run, run[lag:], strict=False))
 
-    adjacent = np.quantile(mismatches(1), 0.5, method="higher")
+        if sum(len(run[lag:]) for run in runs) < least:
+            return False
+        most = share * np.quantile(list(gaps(1)), 0.5, method="higher")
+        return all(each < most for each in gaps(lag))
+
+    in_structure = cache(lambda one, other: compare(one, other).mismatch)
     for lag in range(2, MOST_INTERLEAVED + 1):
-        if len(apart := mismatches(lag)) > 1 and max(apart) < INTERLEAVED * adjacent:
+        if recurs(lag, in_structure, INTERLEAVED, 2) or recurs(
+            lag, _in_light, IN_TURN, LEAST_TURNS
+        ):
             return lag
     return 1
+
+
+def _in_light(one: Look, other: Look) -> float:
+    """The square of the difference of their means, which neither noise nor motion changes much."""
+    differences = (one.means - other.means)[np.isfinite(one.means + other.means)]
+    return float(differences.mean(dtype=float) ** 2) if differences.size else np.inf
 
 
 def _differences(
@@ -110,7 +126,8 @@ def _differences(
     """Pairs of planes that far apart, aligned by whole pixels, which leaves the noise as it is."""
     pairs = []
     for n in range(len(run) - lag):
-        if run[n].is_typical and run[n + lag].is_typical:
+        is_copy = np.array_equal(run[n].levels, run[n + lag].levels, equal_nan=True)
+        if run[n].is_typical and run[n + lag].is_typical and not is_copy:
             flow = np.rint(follow(flows[n : n + lag])[-1])
             if (match := compare(looks[n], looks[n + lag], flow)).is_alike:
                 other = warp(run[n + lag].levels, flow) * np.float32(match.gain)

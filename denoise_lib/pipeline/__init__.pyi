@@ -7,6 +7,7 @@ from .catalogue import METHODS as METHODS
 from .checks import Checks as Checks
 from .explanation import explain_pixel as explain_pixel
 from .explanation import probability_map as probability_map
+from .history import pixel_history as pixel_history
 from .job import Job as Job
 from .recipe import Recipe as Recipe
 from .recipe import read_recipe as read_recipe

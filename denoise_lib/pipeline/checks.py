@@ -19,6 +19,7 @@ from denoise_lib.pipeline.catalogue import find_method
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.job import Plan
 from denoise_lib.pipeline.method import Method
+from denoise_lib.pipeline.next_plane import holds_middle, next_plane_trial
 from denoise_lib.pipeline.treatment import Treatment, converted
 
 MOST_LIGHT = 0.01
@@ -35,6 +36,9 @@ SURE = 3.5
 
 MOST_STRUCTURE = 0.02
 """A larger share of blocks with structure fails."""
+
+TRIED_EVERY, MOST_REPEATED = 8, 0.1
+"""One plane in so many is checked by the next. If that shows more of what was removed, it fails."""
 
 IMPULSE_SIGMAS = 3
 """A repaired impulse counts as no more than so much grain, or it would drown all else."""
@@ -61,6 +65,8 @@ class Checks:
     """Whether the light is kept or its change explained, and hardly any structure was removed."""
     findings: tuple[str, ...] = field(default=("No value was changed.",), repr=False)
     """The same in words, a sentence or two for each check."""
+    repeated: float | None = None
+    """The share of what was removed that the next plane shows too; None without neighbours."""
 
     @property
     def summary(self) -> str:
@@ -87,6 +93,9 @@ class Sums:
     changed: int = 0
     blocks: int = 0
     structured: int = 0
+    repeated: Fraction = Fraction()
+    tried: Fraction = Fraction()
+    """The two sums of ``next_plane_trial``."""
 
     def __add__(self, other: "Sums") -> "Sums":
         """Of two parts of the channel together."""
@@ -118,6 +127,9 @@ class Audit:
         pairs = zip(plan.job.channels, plan.treatments, strict=True)
         self.sums = [_expected(find_method(method), *pair) for pair in pairs]
         self._units = [treatment.scale.unit for treatment in plan.treatments]
+        self._every = TRIED_EVERY if plan.job.source.shape[1] > 1 else 1
+        treatments = plan.treatments  # a copy of the audit shares them
+        self._suiting = lambda channel, picture: treatments[channel].suiting(picture)
         for sums in self.sums:
             sums.wants_float = plan.wants_floats
 
@@ -133,7 +145,14 @@ class Audit:
         brightness = np.einsum("ijk->ij", removed.clip(-sums.largest, sums.largest))
         found = structured_blocks(brightness, sums.correlation)
         values = np.count_nonzero(np.broadcast_to(valid, after.shape))
+        repeated = tried = 0.0
+        is_due = picture.number % self._every == 1 % self._every  # the first has one side only
+        if picture.neighbours and is_due and holds_middle(picture, region):
+            treatment = self._suiting(channel, picture)
+            repeated, tried = next_plane_trial(picture, treatment, sums.largest)
         with self._lock:
+            sums.repeated += Fraction(repeated)
+            sums.tried += Fraction(tried)
             sums.light += Fraction(light) * Fraction(unit)
             sums.gained += Fraction(gained) * Fraction(unit)
             sums.values += int(values)
@@ -162,13 +181,18 @@ def checks_of(channels: Sequence[Sums]) -> Checks:
     shares = {n: sums.structured / sums.blocks for n, sums in each.items() if sums.blocks}
     busiest = max(shares, key=shares.__getitem__, default=0)
     structure = shares.get(busiest)
+    trials = {n: float(sums.repeated / sums.tried) for n, sums in each.items() if sums.tried}
+    poorest = max(trials, key=trials.__getitem__, default=0)
+    repeated = trials.get(poorest)
     findings = (
         _light_words(light, mean_change, where(worst)),
         _structure_words(structure, where(busiest), light.kinds),
+        *([] if repeated is None else [_next_plane_words(repeated, where(poorest))]),
         *advice,
     )
     passed = not light.has_drifted and (structure or 0) <= MOST_STRUCTURE
-    return Checks(light.share, mean_change, structure, wants_float, passed, findings)
+    passed &= (repeated or 0) <= MOST_REPEATED
+    return Checks(light.share, mean_change, structure, wants_float, passed, findings, repeated)
 
 
 def _expected(method: Method, channel: Channel, treatment: Treatment) -> Sums:
@@ -238,6 +262,14 @@ def _light_words(sums: Sums, mean_change: float, where: str) -> str:
     if sums.causes and abs(sums.share) > MOST_LIGHT / 10:
         return f"{words} A change is expected from {', and from '.join(sums.causes)}."
     return words
+
+
+def _next_plane_words(share: float, where: str) -> str:
+    shown = f"{share:.0%}" if share >= 0.01 else "none"
+    words = f"The next plane, left out of a trial, shows {shown} of what was removed{where}"
+    if share <= MOST_REPEATED:
+        return f"{words}, so that was noise."
+    return f"{words}: that much is detail, or a fixed pattern. Try a lower strength."
 
 
 def _structure_words(share: float | None, where: str, kinds: str) -> str:

@@ -2,6 +2,7 @@ from . import detection as detection
 from . import grain as grain
 from . import html as html
 from . import pixel_story as pixel_story
+from . import series as series
 from .ensemble import filter_mosaic as filter_mosaic
 from .ensemble import mixture_tiles as mixture_tiles
 from .ensemble import quality_table as quality_table
