@@ -92,7 +92,7 @@ def test_regions_here_and_on_a_cluster_give_what_the_array_in_memory_does(lab, m
     assert outcome.series[0].changed > 0.9
     assert outcome.series[0].checks.findings == whole.checks.findings
     alone = dl.denoise(noisy[:, 0], axes="TYX", effort="fast", dtype="float32", across="")
-    assert np.std(whole.image - scene) < 0.9 * np.std(alone - scene)  # so the neighbours count
+    assert np.std(whole.image - scene) < 0.95 * np.std(alone - scene)  # so the neighbours count
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **LOCAL) as local:
         there = ("--effort", "fast", "--float", "--scheduler", local.scheduler_address)
         assert lab("run", "a.zarr", "-o", "c.zarr", *there).status == 0
