@@ -13,6 +13,7 @@ from denoise_lib.panels.examples import EXAMPLES, open_example
 from denoise_lib.panels.layout import Code, Html, Panel, bar, group, stack
 from denoise_lib.panels.noise import NoiseBox
 from denoise_lib.panels.path_box import PathBox
+from denoise_lib.panels.series import AdaptBox, HistoryBox, Player, has_planes
 from denoise_lib.panels.settings import StatedSettings
 from denoise_lib.panels.stack_controls import Contrast, PlaneSliders
 from denoise_lib.panels.transfer import Download, Scratch, Upload
@@ -20,6 +21,7 @@ from denoise_lib.panels.viewer import Viewer
 from denoise_lib.panels.worker import Task
 from denoise_lib.panels.workings import WorkingsBox
 from denoise_lib.pipeline.catalogue import METHODS, available_methods
+from denoise_lib.pipeline.planner import uses_neighbours
 from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.settings import EFFORTS, MAX_STRENGTH, SETTINGS
 from denoise_lib.pipeline.viewer.opening import open_for_viewing
@@ -63,6 +65,8 @@ class DenoisePanel(Panel):
             effort=self.effort.value,
             also=tuple(name for name, box in self.also.items() if box.value),
             dtype="float32" if self.as_float.value else None,
+            across=None if self.together.value else "",
+            model=self.adapt.model if uses_neighbours(self.method.value) else None,
             **self.stated.values,
             **self.brush.maps,
         )
@@ -81,6 +85,8 @@ class DenoisePanel(Panel):
             name: widgets.Checkbox(description=f"Also remove {name}", tooltip=kind.summary)
             for name, kind in KINDS.items()
         }
+        self.together = widgets.Checkbox(True, description="Use the neighbouring planes")
+        self.adapt = AdaptBox(self.worker, self._apply_settings)
         self.stated = StatedSettings(STATED)
         self.format = widgets.Dropdown(description="Save as")
         self.as_float = widgets.Checkbox(description="Float", tooltip=SETTINGS["dtype"].help)
@@ -92,6 +98,7 @@ class DenoisePanel(Panel):
         self.download_defects = Download(self.worker, "Download the defect map", self._defects)
         self.download_noise = Download(self.worker, "Save the measured noise", self._noise)
         self.planes = PlaneSliders()
+        self.player = Player(self.worker, self.planes)
         self.contrast = Contrast(self.worker.guard(self._apply_contrast))
         self.close_pixel = widgets.Button(description="Close")
 
@@ -101,7 +108,9 @@ class DenoisePanel(Panel):
         self.brush = Brush(self.worker, self.viewer)
         self.file_card, self.diagnosis, self.about_method = Html(), Html(), Html()
         self.steps, self.outcome, self.notes, self.pixel_story = Html(), Html(), Html(), Html()
-        self.pixel_card = widgets.VBox([self.pixel_story, self.close_pixel]).add_class("dl-pixel")
+        self.history = HistoryBox(self.worker)
+        about_pixel = [self.pixel_story, self.history, self.close_pixel]
+        self.pixel_card = widgets.VBox(about_pixel).add_class("dl-pixel")
         self.scene = widgets.VBox([self.viewer, self.pixel_card]).add_class("dl-scene")
         self.checks, self.noise, self.workings = Html(), NoiseBox(), WorkingsBox(self.worker)
         self.python, self.command = Code(label="Python"), Code(label="Command")
@@ -128,6 +137,8 @@ class DenoisePanel(Panel):
                     self.strength,
                     self.effort,
                     *self.also.values(),
+                    self.together,
+                    self.adapt,
                     self.stated,
                 ),
                 actions.add_class("dl-actions"),
@@ -136,7 +147,7 @@ class DenoisePanel(Panel):
             ],
             main=[
                 bar(self.view, self.outcome.add_class("dl-outcome")),
-                bar(self.planes, self.contrast).add_class("dl-optional"),
+                bar(self.player, self.planes, self.contrast).add_class("dl-optional"),
                 self.scene,
                 self.noise,
                 self.workings,
@@ -146,13 +157,14 @@ class DenoisePanel(Panel):
 
     def _wire(self) -> None:
         guard = self.worker.guard
-        fields = (*self.stated.fields.values(), *self.also.values())
+        fields = (*self.stated.fields.values(), *self.also.values(), self.together)
         for control in (self.method, self.strength, self.effort, self.as_float, *fields):
             control.observe(guard(self._apply_settings), "value")
         self.brush.on_paint(self._apply_settings)
         self.format.observe(guard(self._choose_format), "value")
         self.example.observe(self._choose_example, "value")
         self.planes.observe(guard(self._choose_plane), "place")
+        self.player.play.observe(guard(self._explain_pixel), "value")
         self.view.observe(guard(self._draw), "value")
         self.viewer.observe(guard(self._follow_view), "region")
         self.viewer.observe(guard(self._explain_pixel), "pixel")
@@ -180,6 +192,8 @@ class DenoisePanel(Panel):
             download.cancel()
         self.download.layout.display = "none" if image.is_on_disk else None
         self.format.options = ()
+        self.player.stop()
+        self.adapt.begin()
         self.planes.show(image)
         self.viewer.pixel = None
         self.brush.begin(image)
@@ -187,8 +201,21 @@ class DenoisePanel(Panel):
 
     def _choose_plane(self, _: object) -> None:
         image, place = self.image, self.planes.place
-        if place and isinstance(image, OpenPlane):
+        if not (place and isinstance(image, OpenPlane)):
+            return
+        if not self.player.play.value:
             self.worker.submit(lambda _: image.at(place), self._open_plane, lane="plane")
+            return
+        settings, box = self.settings, self._wanted_box()
+        self.worker.submit(
+            lambda task: image.at(place).preview(settings, box, task), self._play, lane="plane"
+        )
+
+    def _play(self, cleaned: Preview) -> None:
+        """A playing plane is shown only once it is clean, or the picture would flicker."""
+        if cleaned.source.whole_file is self.image.whole_file:
+            self._present(cleaned.source, ready=cleaned)
+            self.player.go_on()
 
     def _open_plane(self, plane: OpenImage) -> None:
         if plane.whole_file is self.image.whole_file:
@@ -199,14 +226,25 @@ class DenoisePanel(Panel):
         self.file_card.show(cleaning.file_card(self.image, self._limits))
         self._draw()
 
-    def _present(self, image: OpenImage, zoom: float | None = None) -> None:
-        """Show a picture at once, as it is; the cleaned one follows."""
+    def _present(
+        self, image: OpenImage, zoom: float | None = None, ready: Preview | None = None
+    ) -> None:
+        """Show a picture at once. Unless it is ``ready``, the cleaned one follows."""
         self.image, self.cleaned = image, image.untouched()
         self._limits = self.contrast.show(image)
         self.download_defects.layout.display = None if image.noise.bad_pixels else "none"
-        self._explain_pixel()
+        self.player.show(image)
         self.file_card.show(cleaning.file_card(image, self._limits))
         self.diagnosis.show(cleaning.diagnosis(image.noise))
+        if (
+            ready
+            and ready.settings == self.settings
+            and image.stated == self.settings.of_the_picture
+        ):
+            self._asked = ready.box
+            self._show(ready)
+            return
+        self._explain_pixel()
         self.steps.show()
         self.checks.show()
         self.outcome.show("Cleaning…")
@@ -217,6 +255,10 @@ class DenoisePanel(Panel):
     def _apply_settings(self, _: object = None) -> None:
         method = METHODS[self.method.value]
         self.strength.disabled = not method.adjustable
+        mixes = uses_neighbours(method.name)
+        is_offered = (mixes and has_planes(self.image)) or not self.together.value
+        self.together.layout.display = None if is_offered else "none"
+        self.adapt.show(self.image, mixes)
         self.about_method.show(html.text(f"{method.summary}.", muted=True))
         self.notes.show(TOO_LARGE * self.image.is_on_disk)
         self.worker.cancel("whole")
@@ -341,6 +383,8 @@ class DenoisePanel(Panel):
     def _explain_pixel(self, _: object = None) -> None:
         pixel, cleaned, limits = self.viewer.pixel, self.cleaned, self._limits
         self.pixel_card.layout.display = None if pixel else "none"
+        is_settled = cleaned.stored.size and not self.player.play.value
+        self.history.follow(self.image, cleaned.settings, pixel if is_settled else None)
         if pixel:
             self.worker.submit(
                 lambda _: cleaning.pixel_card(cleaned, pixel[0], pixel[1], limits),

@@ -22,6 +22,8 @@ class PlaneSliders(widgets.HBox):
     """A choice of series, and a slider for each axis of planes. Observe ``place``."""
 
     place = traitlets.Instance(Place, allow_none=True)
+    leading: widgets.IntSlider | None = None
+    """The slider to play: of those that are not for channels, the last that moved."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,6 +58,11 @@ class PlaneSliders(widgets.HBox):
             widgets.IntSlider(1, 1, length, description=AXIS_NAMES.get(axis, "plane").capitalize())
             for axis, length in axes
         ]
+        pairs = zip(self.sliders, axes, strict=True)
+        playable = [slider for slider, (axis, length) in pairs if axis != "C" and length > 1]
+        self.leading = next(iter(playable), None)
+        for slider in playable:
+            slider.observe(lambda change: setattr(self, "leading", change.owner), "value")
         for slider in self.sliders:
             slider.observe(self._moved, "value")
         controls: list[widgets.Widget] = [*self.sliders]

@@ -9,7 +9,7 @@ from denoise_lib.panels.viewer import Viewer
 from denoise_lib.panels.worker import Worker
 from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.viewer.preview import Box, OpenImage
-from denoise_lib.pipeline.workings import Workings, show_work
+from denoise_lib.pipeline.workings import Workings, watch_work
 from denoise_lib.views import grain
 from denoise_lib.views.pictures import Display
 
@@ -57,9 +57,7 @@ class WorkingsBox(widgets.VBox):
             chosen["strength"] = 0.0
         self._orientation = image.file.orientation
         self.worker.submit(
-            lambda _: show_work(job.channels[0], job.pictures[0].picture, region=region, **chosen),
-            self._show,
-            lane="work",
+            lambda _: watch_work(*job.plan(**chosen).suited[0], region), self._show, lane="work"
         )
 
     def _upright(self, pictures: dict[str, Display]) -> dict[str, Display]:

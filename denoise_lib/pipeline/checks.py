@@ -37,8 +37,9 @@ SURE = 3.5
 MOST_STRUCTURE = 0.02
 """A larger share of blocks with structure fails."""
 
-TRIED_EVERY, MOST_REPEATED = 8, 0.1
-"""One plane in so many is checked by the next. If that shows more of what was removed, it fails."""
+TRIED_EVERY, MOST_REPEATED = 8, 0.25
+"""One plane in so many is checked by the next. If that shows a larger share of what was removed,
+it fails: at a half, the result is no nearer the truth than the noisy plane."""
 
 IMPULSE_SIGMAS = 3
 """A repaired impulse counts as no more than so much grain, or it would drown all else."""
@@ -268,7 +269,7 @@ def _next_plane_words(share: float, where: str) -> str:
     shown = f"{share:.0%}" if share >= 0.01 else "none"
     words = f"The next plane, left out of a trial, shows {shown} of what was removed{where}"
     if share <= MOST_REPEATED:
-        return f"{words}, so that was noise."
+        return f"{words}."
     return f"{words}: that much is detail, or a fixed pattern. Try a lower strength."
 
 

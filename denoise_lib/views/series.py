@@ -11,9 +11,14 @@ MARGIN = {"l": 36, "r": 8, "t": 26, "b": 30}
 
 def history_figure(history: PixelHistory, height: int = 260) -> go.Figure:
     """Before and after, with a line at the chosen plane. Colours are averaged."""
-    x, (before, after) = history.planes + 1, (v.mean(axis=1) for v in (history.before, history.after))
+    x, (before, after) = (
+        history.planes + 1,
+        (v.mean(axis=1) for v in (history.before, history.after)),
+    )
     drawn = figure(
-        go.Scatter(x=x, y=before, name="Before", mode="markers", marker={"color": MUTED, "size": 5}),
+        go.Scatter(
+            x=x, y=before, name="Before", mode="markers", marker={"color": MUTED, "size": 5}
+        ),
         go.Scatter(x=x, y=after, name="After", mode="lines", line_color=ACCENT),
         x=_name(history).capitalize(),
         y="Value" if history.before.shape[1] == 1 else "Mean of the colours",

@@ -104,7 +104,7 @@ def test_frames_that_share_their_noise_do_not_read_as_clean(share, sigma):
 def test_the_next_plane_shows_when_detail_was_removed():
     stack = noisy(pan(dl.sample("gravel"), 3), 6)
     right, wrong = (dl.restore(stack, sigma=sigma, **FAST).checks for sigma in (6, 40))
-    assert abs(right.repeated) < 0.1 and "so that was noise" in right.summary
+    assert right.passed and "The next plane" in right.summary
     assert wrong.repeated > 0.3 and not wrong.passed
     assert dl.restore(stack, across="", **FAST).checks.repeated is None
 

@@ -64,7 +64,7 @@ class OpenPlane(OpenImage):
         planes = [n for n, letter in zip(place.indices, letters, strict=True) if letter != "C"]
         lengths = [length for letter, length in plane_axes(self.series) if letter != "C"]
         number = int(np.ravel_multi_index(planes, lengths)) if planes else 0
-        job = whole_job.plane(channel, number)
+        job, self.number = whole_job.plane(channel, number), number
         pixels = job.image
         super().__init__(
             name, replace(self.series, pixels=pixels, axes="", inks=False), settings, job
