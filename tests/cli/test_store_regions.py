@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -205,3 +206,16 @@ def test_windows_share_the_noise_of_a_specimen_in_an_empty_plane(lab, small_wind
     assert not result[:, :600].any()
     for part in (np.s_[:, 600:], np.s_[198:202, 600:], np.s_[:, 798:802]):  # and the seams
         assert np.std((result - truth)[part]) < 1.05 * np.std((whole - truth)[part])
+
+
+def test_regions_draw_on_the_planes_beyond_them_as_one_run_does(lab, monkeypatch):
+    monkeypatch.setattr(regions, "REGION_PIXELS", 1)
+    monkeypatch.setattr(regions, "LEAST_PLANES", 2)
+    pan = np.array([dl.sample("camera")[100:132, 180 + n : 220 + n] for n in range(5)])
+    values = make(np.random.default_rng(0).normal(4.0 * pan + 500, 80).astype("u2"), (1, 32, 40))
+    with ThreadPoolExecutor(2) as executor:
+        ((_, done),) = Batch(["a.zarr"], "b.zarr", Recipe(axes="TYX")).run(executor=executor)
+    expected = dl.restore(values, axes="TYX")
+    np.testing.assert_array_equal(level("b.zarr"), expected.image)
+    assert done.series[0].checks.repeated == pytest.approx(expected.checks.repeated)
+    assert expected.checks.repeated is not None

@@ -57,9 +57,9 @@ def test_a_fading_scene_under_the_same_shot_noise_shares_one_diagnosis():
     assert dl.Job(stack, axes="TYX").channels[0].odd_planes == []
 
 
-def test_equal_frames_give_equal_results_even_if_they_are_odd():
+def test_equal_frames_cleaned_alone_give_equal_results_even_if_they_are_odd():
     stack = np.rint(with_noise([10] * 3 + [30])[[0, 3, 1, 2, 3, 0]] + 500).astype(np.uint16)
-    job = dl.Job(stack, axes="TYX")
+    job = dl.Job(stack, axes="TYX", across="")
     result = job.plan(effort="fast").run()
     assert job.channels[0].odd_planes == [1, 4]
     assert np.array_equal(result[[0, 1]], result[[5, 4]])
