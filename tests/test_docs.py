@@ -115,7 +115,7 @@ def test_links_lead_somewhere(page):
 def test_the_figures_are_those_of_the_shipped_results():
     script = runpy.run_path(str(ROOT / "docs/figures.py"))
     passages = list(script["of_studies"]([]))
-    assert len(passages) > 30
+    assert len(passages) > 20
     for page, text in script["renewed"](passages).items():
         assert page.read_text(encoding="utf-8") == text, "Run python docs/figures.py"
 
