@@ -1,0 +1,127 @@
+"""Find the pixels that are sharper than light can be.
+
+Optics whose blur has the fall k turn any scene into a picture f in which, for a step d,
+
+    √(f(x − d) f(x + d)) ≥ f(x) exp(−k |d|²),
+
+with f counted from the ground. A point of light has equality, and all else is smoother. Charge
+that a particle frees in the detector has not passed the optics, and breaks the bound.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, sparse
+
+from denoise_lib.core.arrays import Mask
+from denoise_lib.damage.tracks.frame import Floats, Frame, Places
+from denoise_lib.damage.tracks.optics import ELECTRONS, LEEWAY, Optics, measure_optics
+
+DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+SQUARED_LENGTHS = (DIRECTIONS**2).sum(axis=1)[:, np.newaxis]
+
+WEAK, SURE, SURE_HEIGHT = 1.5, 6.0, 4.5
+"""In deviations. Pixels that break the bound by the first are joined up. Together they must break
+it by the second, and stand out by the third."""
+
+SATURATED = 0.99
+"""Of the highest value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sharp:
+    """The pixels that are too sharp, in order."""
+
+    places: Places
+    labels: NDArray[np.intp]
+    """Those that touch have the same."""
+    optics: Optics
+
+    def only(self, chosen: Mask) -> "Sharp":
+        """A part of them."""
+        return replace(self, places=self.places[chosen], labels=self.labels[chosen])
+
+
+def find_sharp(frame: Frame, optics: Optics | None = None) -> Sharp:
+    """Too sharp for the ``optics``, which by default are measured on the frame."""
+    places = frame.ridges()
+    before, left, (own, *_), right, after = _profiles(frame, places, frame.ground(places), 2)
+    near, far = (left, right), (before, after)
+    measured, point_falls = measure_optics(own, near, far)
+    optics = optics or measured
+    is_light = point_falls < optics.steepest_point
+
+    is_crest = (np.maximum(*near) <= own) & (np.maximum(*far) < own / 2)  # and so not an edge
+    shortfall = np.zeros(is_crest.shape)
+    for sides, distance in ((near, 1), (far, 2)):
+        fall = optics.fall * distance**2 * SQUARED_LENGTHS
+        breaks = is_crest & (_lack(*sides, own * np.exp(-LEEWAY * fall)) > 0)
+        expected = np.maximum(own, 0) * np.exp(-fall)
+        lack = _lack(*sides, expected) * np.sqrt(2 / (1 + expected / ELECTRONS))
+        shortfall = np.maximum(shortfall, np.where(breaks, lack, 0))
+    evidence = np.linalg.norm(shortfall, axis=0)
+    counts, weak = ~np.isin(places, frame.around(places[is_light], 1)), evidence > WEAK
+    places, evidence, own = places[weak], (evidence * counts)[weak], own[weak]
+
+    labels = touching(frame, places)
+    is_sure = np.bincount(labels, evidence**2 - WEAK**2) > SURE**2
+    is_sure &= np.bincount(labels, own**2 - 3**2) > SURE_HEIGHT**2
+    sharp = Sharp(places, labels, optics).only(is_sure[labels])
+    return sharp.only(~_overexposed(frame, sharp))
+
+
+def _overexposed(frame: Frame, sharp: Sharp) -> Mask:
+    """Which belong to a saturated star, whose flat top and bleeding column break the bound too.
+    Unlike a saturated track, it has a pixel that does not."""
+    top = SATURATED * np.fmax.reduce(frame.flat) if len(sharp.places) else 0
+    if not (is_high := frame.flat[sharp.places] >= top).any():
+        return is_high
+    blots = ndimage.label(frame.padded >= top, np.ones((3, 3)))[0].ravel()
+    places = np.flatnonzero(blots)
+    ground = np.median(frame.ground(sharp.places))
+    clipped = Optics(2 * sharp.optics.fall)
+    is_smooth = ~breaks_bound(frame, places, np.full(len(places), ground), clipped)
+    in_star = np.isin(blots[sharp.places], blots[places[is_smooth]])
+    return in_star & is_high
+
+
+def lengths(frame: Frame, sharp: Sharp) -> NDArray[np.intp]:
+    """For each pixel, how many rows or columns its group spans."""
+    count, spans = sharp.labels.max(initial=-1) + 1, []
+    for at in frame.coordinates(sharp.places):
+        first, last = np.full(count, at.max(initial=0)), np.zeros(count, np.intp)
+        np.minimum.at(first, sharp.labels, at)
+        np.maximum.at(last, sharp.labels, at)
+        spans.append(last - first + 1)
+    return np.maximum(*spans)[sharp.labels]
+
+
+def breaks_bound(frame: Frame, places: Places, ground: Floats, optics: Optics) -> Mask:
+    """Whether each pixel is too sharp in some direction, as one on the rim of a thick hit is."""
+    one, own, other = _profiles(frame, places, ground, 1)
+    least = own * np.exp(-LEEWAY * optics.fall * SQUARED_LENGTHS)
+    return (_lack(one, other, least) > 1).any(axis=0)
+
+
+def touching(frame: Frame, places: Places, reach: int = 1) -> NDArray[np.intp]:
+    """A label for each of the sorted places, the same for those that are within ``reach``."""
+    if not len(places):
+        return places
+    around = frame.around(places, reach)
+    around = around[:, around.shape[1] // 2 + 1 :]
+    found = np.searchsorted(places, around).clip(max=len(places) - 1)
+    own, side = np.nonzero(places[found] == around)
+    links = sparse.coo_array((np.ones(len(own), bool), (own, found[own, side])), (len(places),) * 2)
+    return sparse.csgraph.connected_components(links, directed=False)[1]
+
+
+def _profiles(frame: Frame, places: Places, ground: Floats, reach: int) -> Floats:
+    """(steps, directions, places): the heights along lines through each, in deviations."""
+    steps = np.outer(np.arange(-reach, reach + 1), frame.steps(DIRECTIONS))
+    return (frame.flat[places + steps[..., np.newaxis]] - ground) / frame.noise(places)
+
+
+def _lack(one: Floats, other: Floats, wanted: Floats) -> Floats:
+    """What must be added to both for their geometric mean to be ``wanted``."""
+    return (np.hypot(one - other, 2 * wanted) - one - other) / 2

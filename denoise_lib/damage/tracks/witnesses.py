@@ -1,0 +1,121 @@
+"""Use other frames of the same scene: a hit is in one frame only, and they show what it hides."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from denoise_lib.core.arrays import Mask
+from denoise_lib.damage.tracks.frame import Floats, Frame, Places, quantile
+from denoise_lib.damage.tracks.sharpness import Sharp, breaks_bound, find_sharp, touching
+
+MATCHED_SIDE = 512
+"""The drift between two frames is measured on so much of their middles."""
+
+CLIPPED = 10.0
+"""In deviations. Nothing higher counts for more in that, or tracks would be matched up."""
+
+CELL = 4
+"""Scenes are compared by the medians of squares of this side, which a track hardly moves."""
+
+PRESENT = 0.5
+"""What has this share of its height in another frame is there too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """Another frame of the scene, as bright as the one in question."""
+
+    still: Frame
+    """As it lay on the detector, where hot pixels stay."""
+    moved: Frame
+    """Shifted by whole pixels to fit the scene."""
+
+
+def witnesses_among(frame: Frame, others: Iterable[Frame]) -> list[Witness]:
+    """Those of the other frames that show the same scene, or like it show none, as darks do."""
+    found = []
+    for other in others:
+        shift = _drift(frame, other)
+        moved = ndimage.shift(other.plane, shift, order=0, cval=np.nan) if any(shift) else None
+        own, theirs = _cells(frame.plane), _cells(other.plane if moved is None else moved)
+        if (both := ~np.isnan(own + theirs)).sum() < CELL**2:
+            continue
+        own, theirs = own[both].astype(np.float64), theirs[both].astype(np.float64)
+        chance = np.median(frame.noise_map) ** 2 / CELL  # well above the variance of such a median
+        gain = np.sqrt(max(own.var(), chance) / max(theirs.var(), chance)).clip(1 / 4, 4)
+        if np.var(own - gain * theirs) < own.var() + chance:
+            offset = np.median(own - gain * theirs)
+            still = frame.holding(other.plane * np.float32(gain) + np.float32(offset))
+            found.append(
+                Witness(still, still if moved is None else frame.holding(moved * gain + offset))
+            )
+    return found
+
+
+def in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sharp:
+    """Without the pixels that all the witnesses show too, and the groups that any one does."""
+    places, labels = sharp.places, sharp.labels
+    ground = frame.ground(places)
+    least = ground + PRESENT * (frame.flat[places] - ground)
+    shown = np.array(
+        [
+            np.fmax(w.still.flat[places], _highest_near(w.moved, places)) > least for w in witnesses
+        ]
+    )
+    shared = shown.all(axis=0)
+    rest = np.bincount(labels, ~shared)
+    is_recurring = np.any([np.bincount(labels, s & ~shared) > rest / 2 for s in shown], axis=0)
+    return sharp.only(~shared & ~is_recurring[labels])
+
+
+def difference_from(frame: Frame, witnesses: list[Witness]) -> Frame:
+    """The frame less the witnesses' mean, or their lowest where one of them was hit."""
+    lowest = np.fmin.reduce([witness.moved.plane for witness in witnesses])
+    mean = sum(witness.moved.plane for witness in witnesses) / len(witnesses)
+    agree = mean - lowest < 3 * np.median(frame.noise_map)
+    return frame.holding(frame.plane - np.where(agree, mean, lowest))
+
+
+def with_hidden(frame: Frame, difference: Frame, sharp: Sharp) -> Sharp:
+    """Add the hits that the scene's detail hides, and that stand out in the difference.
+
+    A change of focus or a small shift leaves sharp remains there too. So they must be large beside
+    the scene's own contrast, and too sharp in the frame as well.
+    """
+    places = find_sharp(difference, sharp.optics).places
+    around = frame.around(places, 1)
+    scene = frame.flat[around] - difference.flat[around]
+    places = places[difference.flat[places] > np.ptp(scene, axis=1) / 2]
+    places = places[breaks_bound(frame, places, frame.ground(places), sharp.optics)]
+    places = np.union1d(sharp.places, places)
+    return Sharp(places, touching(frame, places), sharp.optics)
+
+
+def _highest_near(frame: Frame, places: Places) -> Floats:
+    return np.fmax.reduce(frame.flat[frame.around(places, 1)], axis=1)
+
+
+def _cells(plane: Floats) -> Floats:
+    """The medians of squares all over it; of some only, if it is large."""
+    rows, columns = (length // CELL for length in plane.shape)
+    squares = plane[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL)
+    skip = max(rows, columns) * CELL // (2 * MATCHED_SIDE) + 1
+    return quantile(squares[::skip, :, ::skip].swapaxes(1, 2).reshape(-1, CELL**2), 0.5)
+
+
+def _drift(frame: Frame, other: Frame) -> tuple[int, ...]:
+    """The shift of ``other`` that fits best, if that stands out from all that chance gives."""
+    middle = tuple(slice(max(n - MATCHED_SIDE, 0) // 2, (n + MATCHED_SIDE) // 2) for n in frame.plane.shape)
+    spectra, most = [], CLIPPED * np.median(frame.noise_map)
+    for plane in (frame.plane[middle], other.plane[middle]):
+        known: Mask = ~np.isnan(plane)
+        plane = np.where(known, plane, plane[known].mean() if known.any() else 0)
+        detail = ndimage.uniform_filter(plane, 3) - ndimage.uniform_filter(plane, 25)
+        spectra.append(fft.rfft2(detail.clip(-most, most)))
+    fit = fft.irfft2(spectra[0] * spectra[1].conj(), detail.shape)
+    if not fit.max() > max(8 * fit.std(), 1.05 * fit[0, 0]):
+        return 0, 0
+    best = np.unravel_index(fit.argmax(), fit.shape)
+    return tuple(int((at + n // 2) % n - n // 2) for at, n in zip(best, fit.shape, strict=True))
