@@ -20,6 +20,8 @@ class Sampled:
     scale: Scale
     defects: Mask | None = None
     """The user's map of bad samples. They are mended after the repairs."""
+    has_neighbours: bool = False
+    """Whether a repair is shown the planes beside its own, which ``across`` may forbid."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -136,7 +136,8 @@ class Channel:
 
     @property
     def _sampled(self) -> Sampled:
-        return Sampled(self.pixels.count, self._pictures, self.scale, self.stated.defect_map)
+        marks = self.stated.defect_map
+        return Sampled(self.pixels.count, self._pictures, self.scale, marks, bool(self.runs))
 
     @property
     def defects(self) -> Mask | None:

@@ -20,6 +20,10 @@ def method(request):
 
 
 def spoil(clean, method):
+    if method.name == "tracks":
+        hit, steps = clean.copy(), np.arange(20)
+        hit[10 + steps, 50 + steps // 2] = hit[50 - steps // 3, 10 + steps] = 255
+        return hit
     impulses, grain = dl.ImpulseNoise("salt-and-pepper", 0.1), dl.GaussianNoise(20, clip=True)
     return dl.add_noise(clean, impulses if method.removes == "impulses" else grain, rng=0)
 

@@ -1,7 +1,8 @@
 """Decide whether a picture has tracks to speak of.
 
 Much else is sharp: the detail of a photograph, print, impulses, amplified photons. Tracks differ
-from all those in being bright only, few, and longer than chance makes them.
+from all those in being bright only, alone on a quiet ground, and longer than chance makes them.
+The quickest tests come first.
 """
 
 from collections.abc import Sequence
@@ -10,27 +11,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from denoise_lib.core.picture import Picture
-from denoise_lib.damage.tracks.frame import Frame
+from denoise_lib.damage.tracks.frame import MARGIN, Floats, Frame, Places, quantiles
 from denoise_lib.damage.tracks.optics import Optics
-from denoise_lib.damage.tracks.sharpness import Sharp, find_sharp, lengths
-from denoise_lib.damage.tracks.witnesses import Witness, in_one_frame
+from denoise_lib.damage.tracks.sharpness import extents, touching
+from denoise_lib.damage.tracks.witnesses import Witness, sharp_and_difference
 
 GLANCED_SIDE = 128
 """The first look is at a grid of about so many pixels each way."""
 
-DIP, MOST_DIPS = 8.0, 0.002
+DIP, MOST_DIPS = 5.0, 0.003
 """A picture is too detailed if more than this share of it lies so many typical differences
 below the pixels to both sides."""
 
-LEAST_LENGTH, LEAST_HEIGHT = 3, 7.0
-"""A track spans so many pixels, counting those that are so many deviations high."""
+LEAST_LENGTH, LEAST_HEIGHT = 3, 6.0
+"""A track spans so many pixels that are so many deviations high."""
 
-MOST_COVERED = 0.05
-"""The share of a picture that hits can cover."""
+MOST_LOOKED_AT = 4000
+"""Of the pixels that stand out, for the first sign of a track."""
 
-CHANCE_CHAINS, ABOVE_CHANCE = 16, 10
-"""Three touching pixels can span three rows or columns in so many ways. Tracks must be so many
-times as frequent as such chains of lone pixels, and as their dark counterparts."""
+MOST_SPECKS, LONG = 10, 8
+"""With more specks than that for each track, the picture has impulses or amplified photons. Those
+form short chains by chance, so a track must then be long. So must one that keeps to one row or
+column, along which a detector may smear its photons."""
+
+ABOVE_DARK = 3
+"""Tracks must be so many times as frequent as dark lines."""
 
 
 @dataclass(frozen=True)
@@ -38,66 +43,80 @@ class Census:
     """The sharp things in one frame."""
 
     tracks: int
-    specks: int
-    """The hits that are too short or faint to be called tracks."""
     longest: int
+    shortest: int
+    """The length from which a hit can be told from this frame's noise."""
     optics: Optics
 
 
 def is_plain(picture: Picture, colour: int, less: Picture | None = None) -> bool:
-    """A quick look: whether the picture, or its difference from another, is mostly noise on a
-    smooth ground. Only there does a line stand out as a track."""
+    """Whether the picture, or its difference from another, is mostly noise on a smooth ground."""
     height, width = picture.values.shape[:2]
     steps = height // GLANCED_SIDE + 1, width // GLANCED_SIDE + 1
 
-    def grid(down: int, right: int) -> np.ndarray:
+    def grid(down: int, right: int) -> Floats:
         rows = slice(2 + down, height - 2 + down, steps[0])
         at = rows, slice(2 + right, width - 2 + right, steps[1]), colour
         values = picture.values[at].astype(np.float64) - (less.values[at] if less else 0)
         return values if picture.valid is None else np.where(picture.valid[at], values, np.nan)
 
-    if min(height, width) < 8 or picture.values.dtype == bool:
+    if min(height, width) <= 2 * MARGIN or picture.values.dtype == bool:
         return False
     with np.errstate(invalid="ignore", over="ignore"):
-        own, shares = grid(0, 0), []
+        own = grid(0, 0)
         for down, right in ((0, 2), (2, 0)):  # a spectrum has its detail in one direction
             one, other = grid(down, right) - own, grid(-down, -right) - own
-            if not len(rises := np.abs(one[np.isfinite(one)])):
+            rises = np.abs(one[np.isfinite(one)])
+            if not rises.any():
                 return False
-            typical = np.partition(rises, at := len(rises) * 3 // 4)[at] * 0.6
-            dips = np.count_nonzero(np.minimum(one, other) > DIP * typical)
-            shares.append(dips / len(rises) if typical else 1)
-    return min(shares) <= MOST_DIPS
+            typical = rises.clip(max=2 * rises.mean()).mean()
+            if np.count_nonzero(np.minimum(one, other) > DIP * typical) <= MOST_DIPS * len(rises):
+                return True
+    return False
 
 
-def take_census(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness] = ()) -> Census | None:
-    """Of what is ``sharp`` and absent from the witnesses; None unless there are tracks."""
-    bright = _count(frame, in_one_frame(frame, sharp, witnesses) if witnesses else sharp)
-    pixels = np.count_nonzero(~np.isnan(frame.flat))
-    by_chance = CHANCE_CHAINS * bright.specks**3 / max(pixels, 1) ** 2
-    if bright.tracks <= ABOVE_CHANCE * by_chance or len(sharp.places) > MOST_COVERED * pixels:
+def has_lone_line(frame: Frame) -> bool:
+    """Whether any thin, bright line stands on a quiet ground, as a track does."""
+    places = _in_lines(frame, frame.ridges(LEAST_HEIGHT))[:MOST_LOOKED_AT]
+    return len(_in_lines(frame, _on_quiet_ground(frame, places, LEAST_HEIGHT))) > 0
+
+
+def take_census(frame: Frame, witnesses: Sequence[Witness] = ()) -> Census | None:
+    """Of what is too sharp and absent from the witnesses; None unless there are tracks."""
+    sharp, difference = sharp_and_difference(frame, witnesses)
+    shown = difference or frame
+    places = _on_quiet_ground(shown, sharp.places, LEAST_HEIGHT)
+    height, width = extents(frame, places)
+    length = np.maximum(height, width)
+    is_track = length >= np.where(np.minimum(height, width) > 1, LEAST_LENGTH, LONG)
+    is_speckled = _count(frame, sharp.places) > MOST_SPECKS * _count(frame, places[is_track])
+    places = places[length >= LONG if is_speckled else is_track]
+    if not len(places) or (tracks := _count(frame, places)) <= ABOVE_DARK * _dark(frame, shown):
         return None
-    negative = _negative(frame)
-    dips = find_sharp(negative, sharp.optics)
-    if witnesses:
-        others = [Witness(_negative(each.still), _negative(each.moved)) for each in witnesses]
-        dips = in_one_frame(negative, dips, others)
-    return bright if bright.tracks > ABOVE_CHANCE * _count(negative, dips).tracks else None
+    return Census(tracks, int(length.max()), LONG if is_speckled else 1, sharp.optics)
 
 
-def has_track(frame: Frame, sharp: Sharp) -> bool:
-    """Whether any of it is long and high enough."""
-    return _count(frame, sharp).tracks > 0
+def _count(frame: Frame, places: Places) -> int:
+    """How many groups they form. A track may have short gaps."""
+    return int(touching(frame, places, 3).max(initial=-1)) + 1
 
 
-def _count(frame: Frame, sharp: Sharp) -> Census:
-    heights = (frame.flat[sharp.places] - frame.ground(sharp.places)) / frame.noise(sharp.places)
-    high = sharp.only(heights > LEAST_HEIGHT)
-    spans = lengths(frame, high)
-    tracks = len(np.unique(high.labels[spans >= LEAST_LENGTH]))
-    specks = len(np.unique(sharp.labels)) - tracks
-    return Census(tracks, specks, int(spans.max(initial=0)), sharp.optics)
+def _in_lines(frame: Frame, places: Places) -> Places:
+    return places[extents(frame, places).max(axis=0) >= LEAST_LENGTH]
 
 
-def _negative(frame: Frame) -> Frame:
-    return replace(frame, padded=-frame.padded)
+def _on_quiet_ground(frame: Frame, places: Places, deviations: float) -> Places:
+    """Those that are high beside the spread of the square around them. A track covers too little
+    of that to count."""
+    low, middle, high = quantiles(frame.flat[frame.around(places, MARGIN)], (0.1, 0.45, 0.7))
+    spread = np.maximum((high - low) / 1.8, frame.noise(places))  # 1.8 deviations lie between
+    return places[frame.flat[places] - middle > deviations * spread]
+
+
+def _dark(frame: Frame, shown: Frame) -> int:
+    """How many dark lines there are. The gap between two stars is none, and neither is what another
+    frame's track leaves in the difference: they do not lie below the frame's ground."""
+    negative, least = replace(shown, padded=-shown.padded), LEAST_HEIGHT / 2
+    places = negative.ridges(LEAST_HEIGHT)
+    places = places[frame.ground(places) - frame.flat[places] > least * frame.noise(places)]
+    return _count(frame, _in_lines(frame, _on_quiet_ground(negative, places, least)))

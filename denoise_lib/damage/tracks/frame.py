@@ -1,5 +1,6 @@
 """One colour of a picture, with its noise, to be read at scattered places."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -112,7 +113,8 @@ class Frame:
         height, width = (min(length, BLOCK // 2) for length in twists.shape)
         rows, columns = len(twists) // height, twists.shape[1] // width
         blocks = twists[: rows * height, : columns * width].reshape(rows, height, columns, width)
-        found = quantile(blocks.swapaxes(1, 2).reshape(rows, columns, -1), 0.6) / 0.842  # normal
+        blocks = blocks.swapaxes(1, 2).reshape(rows, columns, -1)
+        found = quantiles(blocks, [0.6])[0] / 0.842  # that of a normal distribution
         known = np.isfinite(found)
         total, count = ndimage.uniform_filter([np.where(known, found, 0), known], (1, 3, 3))
         smooth = np.where(count > 0.01, total / np.maximum(count, 0.01), np.inf)
@@ -124,20 +126,21 @@ class Frame:
         for distance, start in product((2, MARGIN), range(0, len(places), BATCH)):
             ring = self.steps(square[np.abs(square).max(axis=1) == distance])
             part = slice(start, start + BATCH)
-            level = quantile(self.flat[places[part, np.newaxis] + ring], GROUND_QUANTILE)
+            (level,) = quantiles(self.flat[places[part, np.newaxis] + ring], [GROUND_QUANTILE])
             lowest[part] = np.fmin(lowest[part], level)
         return lowest + GROUND_BIAS * self.noise(places)
 
-    def ridges(self) -> Places:
+    def ridges(self, deviations: float = RIDGE) -> Places:
         """The pixels that stand out, in order. Those of a bad column or row are left out."""
         height, width = self.plane.shape
         cells = np.minimum(np.arange(width) // BLOCK, self.noise_map.shape[1] - 1)
-        least, stride, found = RIDGE * self.noise_map[:, cells], self.padded.shape[1], []
+        least, stride, found = deviations * self.noise_map[:, cells], self.padded.shape[1], []
         least = np.pad(least, ((0, 0), (MARGIN, MARGIN)))
         for rows in self._bands():
             start, stop = (np.array([rows.start, min(rows.stop, height)]) + MARGIN) * stride
             own, left, right, up, down = (
-                self.flat[start + step : stop + step] for step in (0, -2, 2, -2 * stride, 2 * stride)
+                self.flat[start + step : stop + step]
+                for step in (0, -2, 2, -2 * stride, 2 * stride)
             )
             excess = own - np.fmin(np.maximum(left, right), np.maximum(up, down))
             cells = np.minimum(np.arange(height)[rows] // BLOCK, len(least) - 1)
@@ -154,11 +157,11 @@ class Frame:
         return [slice(top, top + rows) for top in range(0, height, rows)]
 
 
-def quantile(values: Floats, share: float) -> Floats:
-    """Along the last axis, of those that are not NaN. NumPy's own is far slower with NaN."""
+def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
+    """For each share, along the last axis, without NaN. NumPy's own is far slower with NaN."""
     ordered = np.sort(values, axis=-1)
     count = np.full(ordered.shape[:-1], ordered.shape[-1])
     gappy = np.isnan(ordered[..., -1])
     count[gappy] = (~np.isnan(ordered[gappy])).sum(axis=-1)
-    at = np.rint(share * np.maximum(count - 1, 0)).astype(np.intp)
-    return np.take_along_axis(ordered, at[..., np.newaxis], axis=-1)[..., 0]
+    at = np.rint(np.multiply.outer(np.maximum(count - 1, 0), shares)).astype(np.intp)
+    return np.moveaxis(np.take_along_axis(ordered, at, axis=-1), -1, 0)

@@ -12,13 +12,8 @@ from denoise_lib.damage.kind import Repair
 from denoise_lib.damage.tracks.filling import Guess, fill_hits
 from denoise_lib.damage.tracks.frame import Frame, Places
 from denoise_lib.damage.tracks.optics import Optics
-from denoise_lib.damage.tracks.sharpness import find_sharp, lengths, touching
-from denoise_lib.damage.tracks.witnesses import (
-    difference_from,
-    in_one_frame,
-    witnesses_among,
-    with_hidden,
-)
+from denoise_lib.damage.tracks.sharpness import extents, touching
+from denoise_lib.damage.tracks.witnesses import sharp_and_difference, witnesses_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +74,13 @@ def _reason(colours: Sequence[Hits], row: int, column: int) -> str | None:
 def _hits(
     picture: Picture, colour: int, others: Sequence[Picture], needs_proof: bool, shortest: int
 ) -> Hits | None:
-    frame, difference = Frame.of(picture, colour), None
-    sharp = find_sharp(frame)
+    frame = Frame.of(picture, colour)
     witnesses = witnesses_among(frame, (Frame.of(other, colour, frame) for other in others))
-    if witnesses:
-        difference = difference_from(frame, witnesses)
-        sharp = in_one_frame(frame, with_hidden(frame, difference, sharp), witnesses)
-    sharp = sharp.only(lengths(frame, sharp) >= shortest)
-    if not len(sharp.places) or (needs_proof and others and not witnesses):
+    if needs_proof and others and not witnesses:
+        return None
+    sharp, difference = sharp_and_difference(frame, witnesses)
+    sharp = sharp.only(extents(frame, sharp.places).max(axis=0) >= shortest)
+    if not len(sharp.places):
         return None
     places, (levels, errors, borrowed) = fill_hits(frame, sharp.places, sharp.optics, difference)
     labels = touching(frame, places)

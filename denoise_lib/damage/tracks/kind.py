@@ -1,31 +1,20 @@
 """The detector and the repair of cosmic-ray tracks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from denoise_lib.core.picture import Picture
 from denoise_lib.damage.kind import Kind, Remedy, Sampled
-from denoise_lib.damage.tracks.census import (
-    LEAST_LENGTH,
-    Census,
-    has_track,
-    is_plain,
-    take_census,
-)
+from denoise_lib.damage.tracks.census import Census, has_lone_line, is_plain, take_census
 from denoise_lib.damage.tracks.frame import Frame
 from denoise_lib.damage.tracks.hits import repair_hits
-from denoise_lib.damage.tracks.sharpness import find_sharp
 from denoise_lib.damage.tracks.witnesses import witnesses_among
 from denoise_lib.diagnosis.value import Finding
 
 SEARCHED_SIDE, SEARCHED_PIXELS = 2048, 2**22
 """The diagnosis searches so much of a frame's middle, and so many pixels in all."""
-
-MOST_SPECKS = 10
-"""For each track. More than that are noise, such as amplified photons, and ``auto`` leaves them to
-the other steps."""
 
 
 class _Seen(NamedTuple):
@@ -55,13 +44,12 @@ def detect(sampled: Sampled) -> Finding | None:
 def remedy(sampled: Sampled, is_asked: bool) -> Remedy:
     """Each picture is searched for its own."""
     seen = None if is_asked else _search(sampled)
-    is_speckled = seen and seen.census.specks > MOST_SPECKS * seen.census.tracks
     others = " and that the frames beside it do not show" * sampled.has_neighbours
     explanation = (
         f"A hit is what is sharper than the picture's own points of light{others}. Its pixels are "
         f"filled from their surroundings{', or from those frames' * sampled.has_neighbours}."
     )
-    shortest = LEAST_LENGTH if is_speckled else 1
+    shortest = seen.census.shortest if seen else 1
     repair = partial(repair_hits, needs_proof=not is_asked, shortest=shortest)
     return Remedy("Remove cosmic-ray tracks", explanation, repair)
 
@@ -70,19 +58,30 @@ def _search(sampled: Sampled) -> _Seen | None:
     """A frame whose tracks are proven, or else one that has any."""
     found, searched = None, 0
     for picture, others in _with_others(sampled):
-        part, colour = _middle(picture), picture.values.shape[-1] // 2
-        parts = [_middle(other) for other in others]
+        part = _middle(picture)
         searched += part.values[..., 0].size
-        stands_out = is_plain(part, colour)
-        if stands_out or any(is_plain(part, colour, other) for other in parts):
-            frame = Frame.of(part, colour)
-            if has_track(frame, sharp := find_sharp(frame)):
-                witnesses = witnesses_among(frame, (Frame.of(p, colour, frame) for p in parts))
-                if (witnesses or stands_out) and (census := take_census(frame, sharp, witnesses)):
-                    found = _Seen(census, bool(witnesses), part.values.size == picture.values.size)
+        if seen := _look(part, [_middle(other) for other in others]):
+            found = _Seen(*seen, is_whole=part.values.shape == picture.values.shape)
         if searched >= SEARCHED_PIXELS or (found and (found.is_proven or not others)):
             break
     return found
+
+
+def _look(picture: Picture, others: Sequence[Picture]) -> tuple[Census, bool] | None:
+    """At one colour: its tracks, and whether the others prove them."""
+    colour = picture.values.shape[-1] // 2
+    by_itself = is_plain(picture, colour)
+    still = [other for other in others[-1:] if is_plain(picture, colour, other)]
+    if not (by_itself or still):
+        return None
+    frame = Frame.of(picture, colour)
+    by_itself = by_itself and has_lone_line(frame)
+    changes = (frame.holding(frame.plane - Frame.of(each, colour, frame).plane) for each in still)
+    if not (by_itself or any(map(has_lone_line, changes))):
+        return None
+    witnesses = witnesses_among(frame, (Frame.of(other, colour, frame) for other in others))
+    census = take_census(frame, witnesses) if witnesses or by_itself else None
+    return census and (census, bool(witnesses))
 
 
 def _with_others(sampled: Sampled) -> Iterator[tuple[Picture, list[Picture]]]:

@@ -65,7 +65,9 @@ class Optics:
     def description(self) -> str:
         """A sentence."""
         if not self.points:
-            return f"With no points of light to measure, the blur is taken as {self.width:.2g} pixels."
+            return (
+                f"With no points of light to measure, the blur is taken as {self.width:.2g} pixels."
+            )
         least = "at least " * (self.fall <= WIDEST)
         return f"The picture's points of light are {least}{self.width:.1f} pixels wide."
 

@@ -86,15 +86,16 @@ def _overexposed(frame: Frame, sharp: Sharp) -> Mask:
     return in_star & is_high
 
 
-def lengths(frame: Frame, sharp: Sharp) -> NDArray[np.intp]:
-    """For each pixel, how many rows or columns its group spans."""
-    count, spans = sharp.labels.max(initial=-1) + 1, []
-    for at in frame.coordinates(sharp.places):
+def extents(frame: Frame, places: Places) -> NDArray[np.intp]:
+    """(2, places): how many rows and columns are spanned by the group that each one touches."""
+    labels, spans = touching(frame, places), []
+    count = labels.max(initial=-1) + 1
+    for at in frame.coordinates(places):
         first, last = np.full(count, at.max(initial=0)), np.zeros(count, np.intp)
-        np.minimum.at(first, sharp.labels, at)
-        np.maximum.at(last, sharp.labels, at)
+        np.minimum.at(first, labels, at)
+        np.maximum.at(last, labels, at)
         spans.append(last - first + 1)
-    return np.maximum(*spans)[sharp.labels]
+    return np.array(spans)[:, labels]
 
 
 def breaks_bound(frame: Frame, places: Places, ground: Floats, optics: Optics) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from denoise_lib.core.arrays import Mask
-from denoise_lib.damage.tracks.frame import Floats, Frame, Places, quantile
+from denoise_lib.damage.tracks.frame import Floats, Frame, Places, quantiles
 from denoise_lib.damage.tracks.sharpness import Sharp, breaks_bound, find_sharp, touching
 
 MATCHED_SIDE = 512
@@ -54,15 +54,22 @@ def witnesses_among(frame: Frame, others: Iterable[Frame]) -> list[Witness]:
     return found
 
 
-def in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sharp:
+def sharp_and_difference(frame: Frame, witnesses: Sequence[Witness]) -> tuple[Sharp, Frame | None]:
+    """What is too sharp and absent from the witnesses, and the frame less what they show."""
+    sharp = find_sharp(frame)
+    if not witnesses:
+        return sharp, None
+    difference = _difference_from(frame, witnesses)
+    return _in_one_frame(frame, _with_hidden(frame, difference, sharp), witnesses), difference
+
+
+def _in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sharp:
     """Without the pixels that all the witnesses show too, and the groups that any one does."""
     places, labels = sharp.places, sharp.labels
     ground = frame.ground(places)
     least = ground + PRESENT * (frame.flat[places] - ground)
     shown = np.array(
-        [
-            np.fmax(w.still.flat[places], _highest_near(w.moved, places)) > least for w in witnesses
-        ]
+        [np.fmax(w.still.flat[places], _highest_near(w.moved, places)) > least for w in witnesses]
     )
     shared = shown.all(axis=0)
     rest = np.bincount(labels, ~shared)
@@ -70,7 +77,7 @@ def in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sh
     return sharp.only(~shared & ~is_recurring[labels])
 
 
-def difference_from(frame: Frame, witnesses: list[Witness]) -> Frame:
+def _difference_from(frame: Frame, witnesses: Sequence[Witness]) -> Frame:
     """The frame less the witnesses' mean, or their lowest where one of them was hit."""
     lowest = np.fmin.reduce([witness.moved.plane for witness in witnesses])
     mean = sum(witness.moved.plane for witness in witnesses) / len(witnesses)
@@ -78,7 +85,7 @@ def difference_from(frame: Frame, witnesses: list[Witness]) -> Frame:
     return frame.holding(frame.plane - np.where(agree, mean, lowest))
 
 
-def with_hidden(frame: Frame, difference: Frame, sharp: Sharp) -> Sharp:
+def _with_hidden(frame: Frame, difference: Frame, sharp: Sharp) -> Sharp:
     """Add the hits that the scene's detail hides, and that stand out in the difference.
 
     A change of focus or a small shift leaves sharp remains there too. So they must be large beside
@@ -102,12 +109,14 @@ def _cells(plane: Floats) -> Floats:
     rows, columns = (length // CELL for length in plane.shape)
     squares = plane[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL)
     skip = max(rows, columns) * CELL // (2 * MATCHED_SIDE) + 1
-    return quantile(squares[::skip, :, ::skip].swapaxes(1, 2).reshape(-1, CELL**2), 0.5)
+    return quantiles(squares[::skip, :, ::skip].swapaxes(1, 2).reshape(-1, CELL**2), [0.5])[0]
 
 
 def _drift(frame: Frame, other: Frame) -> tuple[int, ...]:
     """The shift of ``other`` that fits best, if that stands out from all that chance gives."""
-    middle = tuple(slice(max(n - MATCHED_SIDE, 0) // 2, (n + MATCHED_SIDE) // 2) for n in frame.plane.shape)
+    middle = tuple(
+        slice(max(n - MATCHED_SIDE, 0) // 2, (n + MATCHED_SIDE) // 2) for n in frame.plane.shape
+    )
     spectra, most = [], CLIPPED * np.median(frame.noise_map)
     for plane in (frame.plane[middle], other.plane[middle]):
         known: Mask = ~np.isnan(plane)
