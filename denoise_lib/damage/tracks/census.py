@@ -34,6 +34,9 @@ MOST_SPECKS, LONG = 10, 8
 form short chains by chance, so a track must then be long. So must one that keeps to one row or
 column, along which a detector may smear its photons."""
 
+MOST_IN_DETAIL = 2.2
+"""The pixels of all the sharp lines, for each that is a track's. The rest are the scene's."""
+
 ABOVE_DARK = 3
 """Tracks must be so many times as frequent as dark lines."""
 
@@ -91,7 +94,12 @@ def take_census(frame: Frame, witnesses: Sequence[Witness] = ()) -> Census | Non
     is_track = length >= np.where(np.minimum(height, width) > 1, LEAST_LENGTH, LONG)
     is_speckled = _count(frame, sharp.places) > MOST_SPECKS * _count(frame, places[is_track])
     places = places[length >= LONG if is_speckled else is_track]
-    if not len(places) or (tracks := _count(frame, places)) <= ABOVE_DARK * _dark(frame, shown):
+    in_detail = len(_in_lines(frame, sharp.places)) > MOST_IN_DETAIL * len(places)
+    if (
+        not len(places)
+        or in_detail
+        or (tracks := _count(frame, places)) <= ABOVE_DARK * _dark(frame, shown)
+    ):
         return None
     return Census(tracks, int(length.max()), LONG if is_speckled else 1, sharp.optics)
 

@@ -25,6 +25,17 @@ WEAK, SURE, SURE_HEIGHT = 1.5, 6.0, 4.5
 """In deviations. Pixels that break the bound by the first are joined up. Together they must break
 it by the second, and stand out by the third."""
 
+BRIGHT = 20.0
+"""In deviations. Above this a pixel must break the bound by more, as its shot noise grows, or a
+hit would take the star beside it along."""
+
+NOISE_HEIGHT = 3.0
+"""In deviations: what noise alone often reaches, and so does not count as standing out."""
+
+POINT_SIDE, SURE_SMALL = 3, 4.0
+"""A group that fits in such a square may be a faint star. So it is held against the steepest point
+that the optics may give, and must break that bound by so many deviations."""
+
 SATURATED = 0.99
 """Of the highest value."""
 
@@ -46,29 +57,40 @@ class Sharp:
 def find_sharp(frame: Frame, optics: Optics | None = None) -> Sharp:
     """Too sharp for the ``optics``, which by default are measured on the frame."""
     places = frame.ridges()
-    before, left, (own, *_), right, after = _profiles(frame, places, frame.ground(places), 2)
-    near, far = (left, right), (before, after)
-    measured, point_falls = measure_optics(own, near, far)
+    profiles = _profiles(frame, places, frame.ground(places), 2)
+    before, left, (own, *_), right, after = profiles
+    measured, point_falls = measure_optics(own, (left, right), (before, after))
     optics = optics or measured
-    is_light = point_falls < optics.steepest_point
+    points = places[point_falls < optics.steepest_point]
 
-    is_crest = (np.maximum(*near) <= own) & (np.maximum(*far) < own / 2)  # and so not an edge
-    shortfall = np.zeros(is_crest.shape)
-    for sides, distance in ((near, 1), (far, 2)):
-        fall = optics.fall * distance**2 * SQUARED_LENGTHS
-        breaks = is_crest & (_lack(*sides, own * np.exp(-LEEWAY * fall)) > 0)
-        expected = np.maximum(own, 0) * np.exp(-fall)
-        lack = _lack(*sides, expected) * np.sqrt(2 / (1 + expected / ELECTRONS))
-        shortfall = np.maximum(shortfall, np.where(breaks, lack, 0))
-    evidence = np.linalg.norm(shortfall, axis=0)
-    counts, weak = ~np.isin(places, frame.around(places[is_light], 1)), evidence > WEAK
-    places, evidence, own = places[weak], (evidence * counts)[weak], own[weak]
-
+    evidence = _evidence(profiles, optics.fall, LEEWAY * optics.fall)
+    weak = evidence > WEAK * np.sqrt(np.maximum(own / BRIGHT, 1))
+    places, evidence, profiles, own = places[weak], evidence[weak], profiles[..., weak], own[weak]
     labels = touching(frame, places)
+    small = extents(frame, places, labels).max(axis=0) <= POINT_SIDE
+    evidence[small] = _evidence(profiles[..., small], optics.steepest_point, optics.steepest_point)
+    evidence[np.isin(places, frame.around(points, 1))] = 0
+
     is_sure = np.bincount(labels, evidence**2 - WEAK**2) > SURE**2
-    is_sure &= np.bincount(labels, own**2 - 3**2) > SURE_HEIGHT**2
+    is_sure[labels[small]] |= (np.bincount(labels, evidence**2) > SURE_SMALL**2)[labels[small]]
+    is_sure &= np.bincount(labels, own**2 - NOISE_HEIGHT**2) > SURE_HEIGHT**2
     sharp = Sharp(places, labels, optics).only(is_sure[labels])
     return sharp.only(~_overexposed(frame, sharp))
+
+
+def _evidence(profiles: Floats, fall: float, steepest: float) -> Floats:
+    """In deviations: how far the sides of each crest lie below those of light with that ``fall``.
+    Only the directions count in which even the ``steepest`` light would not do."""
+    before, left, (own, *_), right, after = profiles
+    near, far = (left, right), (before, after)
+    is_crest = (np.maximum(*near) <= own) & (np.maximum(*far) < own / 2)  # and so not an edge
+    shortfall = np.zeros(is_crest.shape)
+    for sides, squared in ((near, SQUARED_LENGTHS), (far, 4 * SQUARED_LENGTHS)):
+        breaks = is_crest & (_lack(*sides, own * np.exp(-steepest * squared)) > 0)
+        expected = np.maximum(own, 0) * np.exp(-fall * squared)
+        lack = _lack(*sides, expected) * np.sqrt(2 / (1 + expected / ELECTRONS))
+        shortfall = np.maximum(shortfall, np.where(breaks & (expected > 1), lack, 0))
+    return np.linalg.norm(shortfall, axis=0)
 
 
 def _overexposed(frame: Frame, sharp: Sharp) -> Mask:
@@ -86,9 +108,9 @@ def _overexposed(frame: Frame, sharp: Sharp) -> Mask:
     return in_star & is_high
 
 
-def extents(frame: Frame, places: Places) -> NDArray[np.intp]:
+def extents(frame: Frame, places: Places, labels: Places | None = None) -> NDArray[np.intp]:
     """(2, places): how many rows and columns are spanned by the group that each one touches."""
-    labels, spans = touching(frame, places), []
+    labels, spans = touching(frame, places) if labels is None else labels, []
     count = labels.max(initial=-1) + 1
     for at in frame.coordinates(places):
         first, last = np.full(count, at.max(initial=0)), np.zeros(count, np.intp)
