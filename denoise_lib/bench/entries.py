@@ -15,7 +15,7 @@ from denoise_lib.pipeline.catalogue import find_method
 NOISY = "noisy"
 """The row that scores the noisy picture as it is."""
 
-SHARED_SETTINGS = ("sigma", "strength", "effort", "across")
+SHARED_SETTINGS = ("sigma", "strength", "effort", "also", "across")
 
 Filter = Callable[..., Image]
 Truth = Literal["sigma", "density", "mask"]

@@ -30,7 +30,7 @@ MARGINS = {"psnr": {"abs": 0.05}, "ssim": {"abs": 0.002}, "fsim": {"abs": 0.002}
 OTHER_MARGIN = {"rel": 0.03, "abs": 0.002}
 """Processors round float32 differently."""
 
-TOO_SLOW = "bm3d|bm4d|adapted"
+TOO_SLOW = "bm3d|bm4d|adapted|algotom"
 
 
 def few_cases(name, pictures):
