@@ -121,8 +121,15 @@ def test_colours_become_channels_and_series_a_collection(tmp_path):
     )
     yaozarrs.validate_zarr_store(str(out))
     np.testing.assert_array_equal(zarr.open(out / "0/0"), np.moveaxis(rgb.pixels, -1, 0))
-    with pytest.raises(FileError, match="more than five axes"):
-        dl.write_image(out, dl.ImageFile(np.zeros((2,) * 6), axes="QTCZYX"))
+
+
+def test_a_sixth_axis_becomes_a_collection(tmp_path):
+    values = np.arange(720.0).reshape(2, 3, 2, 3, 4, 5)
+    notes = dl.write_image(out := tmp_path / "a.zarr", dl.ImageFile(values, axes="THCZYX"))
+    yaozarrs.validate_zarr_store(str(out))
+    back = np.stack([zarr.open(out / f"{n}/0") for n in range(3)], axis=1)
+    np.testing.assert_array_equal(back, values)
+    assert "five axes" in notes[0] and dl.read_image(out).axes == "TCZYX"
 
 
 def test_a_store_is_whole_or_absent_and_replaces_only_a_store(store, tmp_path):

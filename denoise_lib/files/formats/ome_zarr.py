@@ -4,7 +4,8 @@ import math
 import shutil
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from denoise_lib.core.stack import Stack
+from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files import stores
 from denoise_lib.files.atomic import UNFINISHED, discard
 from denoise_lib.files.formats import zarr_blocks
@@ -114,10 +115,35 @@ def _write(folder: Path, file: ImageFile, name: str) -> list[str]:
         _update(folder, old.root, [each for each in series if not each.is_untouched()])
         return []
     layout = {"ome": {"version": "0.5", "bioformats2raw.layout": 3}}
-    top = zarr.create_group(folder, attributes=layout if file.others else None)
-    for number, each in enumerate(series):
-        _write_anew(top.create_group(str(number)) if file.others else top, each)
-    return left_out([part for each in series for part in (*each.private, *each.metadata.parts())])
+    images = [image for each in series for image in _within_five_axes(each)]
+    top = zarr.create_group(folder, attributes=layout if len(images) > 1 else None)
+    for number, each in enumerate(images):
+        _write_anew(top.create_group(str(number)) if len(images) > 1 else top, each)
+    lost = left_out([part for each in series for part in (*each.private, *each.metadata.parts())])
+    if len(images) > len(series):
+        return [f"An OME-Zarr image has five axes at most, so there are {len(images)}.", *lost]
+    return lost
+
+
+def _within_five_axes(file: ImageFile) -> Iterator[ImageFile]:
+    """The series, or else an image for each place along an axis that OME-Zarr has no room for."""
+    if _slots(file.axes) is not None:
+        yield file
+        return
+    stack = Stack.of(file.pixels, min(map(file.axes.index, "YX")))
+    axis = min(range(stack.depth), key=lambda n: "TZC".find(file.axes[n]))
+    shape = stack.shape[:axis] + stack.shape[axis + 1 :]
+    axes = file.axes[:axis] + file.axes[axis + 1 :]
+    frames = np.moveaxis(np.arange(stack.count).reshape(stack.shape[: stack.depth]), axis, 0)
+    for place, own in enumerate(frames):
+        read = partial(_frames_among, stack, own.ravel().tolist())
+        part = Stack(shape, stack.dtype, stack.depth - 1, read)
+        name = f"{file.name} {file.axes[axis]}={place}".strip()
+        yield from _within_five_axes(replace(file, pixels=part, axes=axes, name=name))
+
+
+def _frames_among(stack: Stack, own: Sequence[int], numbers: Sequence[int]) -> Frames:
+    return stack.read([own[number] for number in numbers])
 
 
 def _fits(file: ImageFile, root: Path) -> bool:
@@ -254,7 +280,8 @@ def _channels(labels: Sequence[str], coarsest: Any, names: list[str]) -> Iterato
 
 
 def _obstacle(file: ImageFile) -> str | None:
-    return "more than five axes" if _slots(file.axes) is None else None
+    depth = Stack.of(file.pixels, min(map(file.axes.index, "YX"))).depth
+    return "more than five axes in one frame" if _slots(file.axes[depth:]) is None else None
 
 
 OME_ZARR = Format(
