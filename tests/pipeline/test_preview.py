@@ -4,12 +4,12 @@ from PIL import Image, ImageOps
 
 import denoise_lib as dl
 from denoise_lib.core.progress import silent
+from denoise_lib.pipeline.recipe import Recipe
 from denoise_lib.pipeline.viewer.preview import (
     PREVIEW_COLUMNS,
     PREVIEW_ROWS,
     Box,
     OpenImage,
-    Settings,
 )
 
 EVERYTHING = slice(None), slice(None)
@@ -29,7 +29,7 @@ def test_a_preview_is_that_part_of_the_upright_result(orientation, tmp_path):
     box = Box(3, 5, 17, 28)
     image = OpenImage("a.png", dl.read_image(tmp_path / "a.png"))
 
-    cleaned = image.preview(Settings("median"), box, silent)
+    cleaned = image.preview(Recipe(method="median"), box, silent)
 
     expected = before.copy()
     expected[box.region] = after[box.region]
