@@ -80,7 +80,13 @@ def experts(
     import numpy as np
 
     from denoise_lib.diagnosis.grain import assumed_grain
-    from denoise_lib.files.experts import SHIPPED_EXPERTS, Purpose, read_models, write_experts
+    from denoise_lib.files.experts import (
+        SHIPPED_EXPERTS,
+        Purpose,
+        read_models,
+        shipped_series,
+        write_experts,
+    )
     from denoise_lib.files.models.base import Provenance
     from denoise_lib.gaussian.coupled.model import Experts
     from denoise_lib.training.experts import starts
@@ -105,7 +111,13 @@ def experts(
         if alone.channels < channels:
             alone, along = starts.coloured(alone, alone.filters.shape[1] * 3 // 2, rng), None
     alone = starts.suited(alone, purpose)
-    model = (along or starts.for_series(alone, rng)) if series else alone
+    if series and not along:
+        along = (
+            starts.coloured_series(shipped_series(1), alone)
+            if colour
+            else starts.for_series(alone, rng)
+        )
+    model = along if series and along else alone
     studio, source = _studio(images, shots if detector else ["none"], data, clips)
     began = time.monotonic()
 

@@ -96,6 +96,24 @@ def for_series(model: Experts, rng: np.random.Generator) -> SeriesExperts:
     )
 
 
+def coloured_series(grey: SeriesExperts, model: Experts) -> SeriesExperts:
+    """A start for colour: the grey judge, on brightness, before the colour experts ``model``."""
+    judge, patch = grey.judge, SIDE**2
+    banks = {
+        name: np.pad(judge.weights[name], ((0, 0), (0, 0), (0, 2 * patch)))
+        for name in ("filters", "residual_filters", "guide_filters", "output_filters")
+    }
+    biases = np.insert(judge.biases, [3 + BANDS] * 2 * BANDS, 0, axis=2)
+    hints = judge.hint_weights.repeat(3, axis=1) / 3
+    contrasts = np.zeros((*model.filters.shape[:2], CONTRASTS * 3 * patch), np.float32)
+    return replace(
+        grey,
+        judge=replace(judge, **banks, biases=biases, hint_weights=hints),  # type: ignore[arg-type]
+        experts=replace(model, extra_filters=contrasts, hint_weights=0 * model.hint_weights),
+        handover=0 * grey.handover,
+    )
+
+
 def untrained(
     channels: int,
     experts: int,
