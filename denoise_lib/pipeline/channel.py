@@ -17,6 +17,7 @@ from denoise_lib.damage.kinds import KINDS
 from denoise_lib.diagnosis.bad_pixels import Still, search
 from denoise_lib.diagnosis.grain import gauge_grain
 from denoise_lib.diagnosis.impulses import find_impulses, repaired
+from denoise_lib.diagnosis.labels import are_label_maps
 from denoise_lib.diagnosis.planes import Norm, Signature, most_typical
 from denoise_lib.diagnosis.series import Series, Shown, study
 from denoise_lib.diagnosis.stated import of_channel, stated_grain
@@ -102,6 +103,13 @@ class Channel:
             )
         marks = self.stated.defect_map
         return found if marks is None else replace(found, bad=marks if marks.any() else None)
+
+    @cached_property
+    def is_label_map(self) -> bool:
+        """Whether its values number objects. Stated noise or bad pixels say that they do not."""
+        if self._known or self.has_map or self.pixels.shape[-1] > 1 or not self.step:
+            return False
+        return are_label_maps(p.values[..., 0] for p in self._pictures(range(self.pixels.count)))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

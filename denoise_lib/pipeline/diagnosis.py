@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from denoise_lib.diagnosis import words
+from denoise_lib.diagnosis import labels, words
 from denoise_lib.diagnosis.stored import ChannelNoise
 from denoise_lib.diagnosis.value import Noise
+from denoise_lib.impulse.repair.model import Impulses
+from denoise_lib.noise.grain_model import Grain
 from denoise_lib.pipeline.channel import Channel
 
 
@@ -30,6 +32,9 @@ def diagnose(channels: Sequence[Channel]) -> Noise:
 
 def _diagnose_channel(channel: Channel) -> Noise:
     """The impulses and the grain are those that lie under the damage which ``auto`` removes."""
+    if channel.is_label_map:
+        none = ChannelNoise.of(Impulses(), Grain(), channel.scale, 1)
+        return Noise(0.0, 0.0, labels.SUMMARY, channels=(none,))
     findings, channel = channel.findings, channel.without(proven=True)
     impulses, grain = channel.impulses, channel.grain
     sigma = grain.sigma * channel.scale.unit

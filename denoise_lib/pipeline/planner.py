@@ -79,7 +79,8 @@ def planner(
         return replace(treatment, noise=noise, as_neighbour=mending)
 
     def treat(channel: Channel) -> Treatment:
-        if not strength:
+        is_blind = method == "auto" and sigma is None and not asked
+        if not strength or (is_blind and channel.is_label_map):
             return Treatment(channel.scale, ())
         channel = channel.without((method, *asked), proven=method == "auto")
         with serial_blas():
