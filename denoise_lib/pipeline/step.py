@@ -40,6 +40,8 @@ class Step:
     alignment: int = field(default=1, repr=False)
     """Its tiles must start at a multiple of this, because it works on a grid."""
     uses_neighbours: bool = field(default=False, repr=False)
+    experts: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    """The models that it was given for this picture's grain, which a report names."""
 
 
 def on_planes(function: Callable[[Planes], Planes]) -> Callable[[Tile], Planes]:

@@ -49,7 +49,9 @@ SHIPPED_MODELS = {
     "ensemble": "foe.*",
     "idcnn": "idcnn.*",
 }
-"""What each method reads unless the user gives a model."""
+"""What each method may read unless the user gives a model."""
+
+MIXED = "Planes were cleaned with the help of their neighbours, so they are not independent."
 
 
 def as_text(name: str | Path) -> str:
@@ -71,6 +73,7 @@ class Methods:
         self._removed_grain = self._method.removes_grain and any(
             account.steps and (account.sigma or recipe.sigma) for account in accounts
         )
+        self._accounts = [account for account in accounts if account.steps]
         self.settings = {
             name: as_text(value) if isinstance(value, str) else value
             for name, value in recipe.used.items()
@@ -97,6 +100,7 @@ class Methods:
             f"Each image had those of these steps that it needed: {'; '.join(steps)}."
             if len(steps) > 1
             else f"The step taken was: {''.join(steps) or 'none'}.",
+            MIXED * any(account.mixes_planes for account in self._accounts),
             f"{source}: {'; '.join(SOURCES[method.name])}." if method.name in SOURCES else "",
         ]
         return [" ".join(filter(None, sentences)), pd.DataFrame(facts.items(), columns=["Run", ""])]
@@ -120,7 +124,10 @@ class Methods:
         recipe, method = self._recipe, self._method
         patterns = ["gauge.*"] * self._measures
         has_run = self._removed_grain or method.removes == "impulses"
-        if has_run and not recipe.model and method.name in SHIPPED_MODELS:
+        named = [account.experts for account in self._accounts if account.experts is not None]
+        if method.family == "ours" and len(named) == len(self._accounts):
+            patterns += sorted({name for names in named for name in names})
+        elif has_run and not recipe.model and method.name in SHIPPED_MODELS:
             patterns.append(SHIPPED_MODELS[method.name])
         patterns += ["ensemble.*"] * (has_run and method.name in ("foe", "ensemble"))
         own = [path for name, path in recipe.files.items() if name in self.settings]

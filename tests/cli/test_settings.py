@@ -133,6 +133,17 @@ def test_a_cleaned_file_records_what_was_done(lab, name):
     assert b"9.0" in data and b"effort" not in data
 
 
+@pytest.mark.parametrize("planes", [1, 4])
+def test_a_report_names_the_experts_that_ran_and_says_if_planes_mixed(lab, planes):
+    light = np.repeat(dl.sample("camera", 64)[None] / 4, planes, axis=0)
+    counts = np.random.default_rng(0).poisson(light).astype(np.uint16)
+    dl.write_image("a.tif", dl.ImageFile(counts, axes="TYX"))
+    lab("run", "a.tif", "-o", "out", "--gain=1", "--report=r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert re.findall(r"experts-[\w-]+", page) == ["experts-grey-detector"]
+    assert ("help of their neighbours" in page) == (planes > 1)
+
+
 def test_a_report_states_only_what_was_used_and_names_the_channels(lab):
     ramp = np.linspace(173, 354, 64) + RNG.normal(0, 5, (2, 64, 64))
     metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "<b>GFP"]}}

@@ -16,8 +16,10 @@ from denoise_lib.core.axes import COLOUR_SAMPLES, Layout
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
 from denoise_lib.files.documents import Document
+from denoise_lib.files.experts import SHIPPED_EXPERTS, shipped_experts
 from denoise_lib.files.formats.tiff import channel_names
 from denoise_lib.files.images import ImageFile
+from denoise_lib.gaussian.coupled.model import Experts, SeriesExperts
 from denoise_lib.pipeline.checks import Audit, Checks
 from denoise_lib.pipeline.frames import Pairs, changed_samples, restore_frames
 from denoise_lib.pipeline.job import Job, Plan
@@ -39,6 +41,9 @@ class Account(Document):
     bad_pixels: int = 0
     steps: tuple[tuple[str, str], ...] = ()
     """Titles and explanations."""
+    experts: tuple[str, ...] | None = None
+    """The shipped files that removed its grain. None if some planes made their own choice."""
+    mixes_planes: bool = False
     changed: float = 0.0
     """The share of the colour values that changed."""
     checks: Checks | None = None
@@ -95,6 +100,20 @@ def account_of(file: ImageFile, plan: Plan) -> Account:
             for number, treatment in enumerate(plan.treatments, 1)
             for step in treatment.steps
         ),
+        experts=None if any(channel.odd_planes for channel in job.channels) else _files(plan),
+        mixes_planes=any(step.uses_neighbours for step in plan.steps),
+    )
+
+
+def _files(plan: Plan) -> tuple[str, ...]:
+    used = [model for step in plan.steps for model in step.experts]
+    alone = {id(model): model.channels for model in used if isinstance(model, Experts)}
+    series = {model.experts.channels for model in used if isinstance(model, SeriesExperts)}
+    return tuple(
+        path.name
+        for (channels, purpose), path in SHIPPED_EXPERTS.items()
+        if (purpose == "detector" and channels in series)
+        or (channels in alone.values() and id(shipped_experts(channels, purpose)) in alone)
     )
 
 

@@ -106,7 +106,8 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
     explanation = _explain(request, strongest, stages_of(together(strongest)))
     if line:
         explanation += _of_neighbours(line) if is_joint else f" {ALONE}"
-    step = Step("Remove grain", explanation, run, HALO[effort], SPACING, is_joint)
+    used = tuple(choose(grain) for choose in (experts, together) for grain in grains)
+    step = Step("Remove grain", explanation, run, HALO[effort], SPACING, is_joint, used)
     return [_with_members(step, request, grains) if members else step]
 
 
@@ -153,4 +154,4 @@ def _with_members(step: Step, request: Request, grains: Sequence[GrainModel]) ->
 
     shares = ", ".join(f"{weight:.2f} for member {n}" for n, weight in enumerate(weights, 1))
     explanation = f"{step.explanation} Stein's estimate of the error gives a share of {shares}."
-    return Step(step.title, explanation, run, None)
+    return Step(step.title, explanation, run, None, experts=step.experts)
