@@ -14,6 +14,7 @@ import tifffile
 from PIL import Image
 
 import denoise_lib as dl
+from denoise_lib.files.models.base import shipped
 from denoise_lib.pipeline.recipe import Recipe, read_recipe
 from denoise_lib.pipeline.settings import SETTINGS
 
@@ -140,8 +141,14 @@ def test_a_report_names_the_experts_that_ran_and_says_if_planes_mixed(lab, plane
     dl.write_image("a.tif", dl.ImageFile(counts, axes="TYX"))
     lab("run", "a.tif", "-o", "out", "--gain=1", "--report=r.html")
     page = Path("r.html").read_text(encoding="utf-8")
-    assert re.findall(r"experts-[\w-]+", page) == ["experts-grey-detector"]
+    named = re.findall(r"experts-[\w.-]+", page)
     assert ("help of their neighbours" in page) == (planes > 1)
+    assert len(named) <= min(planes, 2)
+    again = (
+        dl.denoise(counts, axes="TYX", noise=dl.PhotonNoise(1), model=shipped(name))
+        for name in named
+    )
+    assert any(np.all(each == dl.read_image("out/a.tif").pixels) for each in again)
 
 
 def test_a_report_states_only_what_was_used_and_names_the_channels(lab):
