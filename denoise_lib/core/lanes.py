@@ -1,67 +1,139 @@
-"""Compile a formula about one pixel into a loop that does sixteen at a time.
+"""Compile loops and formulas about one pixel into vector code.
 
-Numba vectorises only loops over a few arrays, so a long formula has to go through memory step by
-step. Here the formula is run once, on symbols, and each operation that it does is written down in
-LLVM's portable vector types. Its intermediate values then stay in the processor's registers.
+Numba vectorises only short loops over a few arrays, and takes most of a second to compile each.
+Here a kernel is run once, on symbols, and each operation that it does is written down in LLVM's
+portable vector types. Python's own loops and calls vanish in that run; ``span`` and ``along`` make
+the loops that remain. Numba only passes the arguments, and keeps the machine code.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding
+from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.core.symbols import (
+    BUILDER,
+    BYTE,
+    FLOAT,
+    INDEX,
+    WORD,
+    Array,
+    Real,
+    Whole,
+    lanes_of,
+    spread,
+    vector,
+)
+from denoise_lib.core.symbols import Symbol as Symbol
 
-LANES = 16
+LINE = 16
+"""The floats in a cache line. Rows that are padded to a multiple of it hold whole vectors."""
 
-Symbol = Any
-"""What a formula works with: a number, ``LANES`` values, or a NumPy array of those."""
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FLAGS = ("contract", "nsz", "nnan")
-"""Products may fuse with sums, but nothing is reordered."""
+LANES = 16 if "+avx512f" in _FEATURES else 8
+"""The floats in a register of AVX-512, or else in one of AVX2's or two of Arm's."""
+
+VECTOR = Whole(INDEX(0), LANES)
+"""The index of a whole row that is one vector long."""
 
 
-def along_row(formula: Callable[..., None]) -> Callable[..., None]:
-    """Make ``formula(x, *arguments)`` a step that kernels call as ``step(width, *arguments)``.
+def kernel(formula: Callable[..., None]) -> Callable[..., None]:
+    """Compile ``formula`` when it is first called, and keep the code on disk.
 
-    The arguments are numbers, float32 arrays of (planes, rows, columns), and tuples of either.
-    ``width`` is a multiple of ``LANES``. Indices are not checked, and do not wrap round.
+    It takes numbers, C-ordered arrays of float32, int32 or booleans, and tuples of those. Each
+    length of a tuple is compiled by itself. It runs without the interpreter's lock.
     """
 
     @intrinsic
-    def step(_: Any, width: Any, *arguments: Any) -> Any:
+    def traced(_: Any, arguments: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            symbols = _symbol(context, builder, signature.args[1], values[1])
-            start, stride = values[0].type(0), values[0].type(LANES)
-            with cgutils.for_range_slice(builder, start, values[0], stride) as (x, _):
-                formula(_Whole(builder, x), *symbols)
+            BUILDER.set(builder)
+            for name in ("optsize", "noinline"):  # the loops are as they should be: copy none
+                builder.function.attributes.add(name)
+            formula(*_symbol(context, signature.args[0], values[0]))
             return context.get_dummy_value()
 
-        return types.void(types.intp, types.StarArgTuple.from_types(arguments)), build
+        return types.void(arguments), build
 
-    return step
+    # Numba names the cache after the code's file, and renews it when that file changes.
+    own = formula.__code__
+    code = (lambda *arguments: body(arguments)).__code__.replace(  # type: ignore[name-defined]  # noqa: F821
+        co_filename=own.co_filename, co_firstlineno=own.co_firstlineno, co_name=own.co_name
+    )
+    entry = FunctionType(code, {"body": traced, "__name__": formula.__module__})
+    entry.__qualname__, entry.__doc__ = formula.__qualname__, formula.__doc__
+    return njit(nogil=True, cache=True, no_cfunc_wrapper=True)(entry)
+
+
+def span(start: Symbol, stop: Symbol, step: Symbol = 1) -> Iterator[Symbol]:
+    """``range``, as a loop of the compiled code. The step is positive."""
+    ends = (spread(each, INDEX, 1) for each in (start, stop, step))
+    with cgutils.for_range_slice(BUILDER.get(), *ends) as (index, _):
+        yield Whole(index)
+
+
+def along(start: Symbol, stop: Symbol, lanes: int = LANES) -> Iterator[Symbol]:
+    """A loop over a row, so many places at a time. The last of them may pass ``stop``."""
+    for x in span(start, stop, lanes):
+        yield Whole(x.value, lanes)
+
+
+def exactly_along(stop: Symbol) -> Iterator[Symbol]:
+    """A loop over a row that has no room to spare. The last few places go one by one."""
+    yield from along(0, stop // LANES * LANES)
+    yield from span(stop // LANES * LANES, stop)
+
+
+def when(condition: Symbol) -> Iterator[None]:
+    """``if``, as a loop that runs once or not at all. The condition holds for all lanes alike."""
+    with BUILDER.get().if_then(condition.value):
+        yield
+
+
+class Running:
+    """A value for each lane that is carried through a loop, in a register."""
+
+    def __init__(self, first: Symbol, lanes: int = LANES) -> None:
+        self._lanes, self._place = lanes, cgutils.alloca_once(BUILDER.get(), vector(FLOAT, lanes))
+        self.value = first
+
+    @property
+    def value(self) -> Symbol:
+        """The latest."""
+        return Real(BUILDER.get().load(self._place))
+
+    @value.setter
+    def value(self, value: Symbol) -> None:
+        BUILDER.get().store(spread(value, FLOAT, self._lanes), self._place)
 
 
 def blank(*shape: int) -> Planes:
-    """Zeros that start on a cache line, from which ``LANES`` values load in one go."""
+    """Zeros that start on a cache line, from which vectors load in one go."""
     size = math.prod(shape)
-    room = np.zeros(size + LANES, np.float32)
-    start = -room.ctypes.data // room.itemsize % LANES
+    room = np.zeros(size + LINE, np.float32)
+    start = -room.ctypes.data // room.itemsize % LINE
     return room[start : start + size].reshape(shape)
 
 
 def choose(condition: Symbol, then: Symbol, otherwise: Symbol) -> Symbol:
-    """``numpy.where``, for a condition of the form ``symbol > value``."""
+    """``numpy.where``. Between two plain numbers it gives a float."""
 
-    def one(first: Symbol, second: Symbol) -> _Real:
-        picked = condition.builder.select(condition.value, *map(condition.spread, (first, second)))
-        return _Real(condition.builder, picked)
+    def one(first: Symbol, second: Symbol) -> Symbol:
+        known = [each for each in (first, second) if isinstance(each, Real | Whole)]
+        kind, element = (type(known[0]), known[0].element) if known else (Real, FLOAT)
+        lanes = max(map(lanes_of, (condition, first, second)))
+        values = (spread(each, element, lanes) for each in (first, second))
+        picked = BUILDER.get().select(spread(condition, condition.element, lanes), *values)
+        return kind(picked, max([1, *(each.run for each in known)]))
 
     return np.frompyfunc(one, 2, 1)(then, otherwise)
 
@@ -71,105 +143,30 @@ def at_least(value: Symbol, least: Symbol) -> Symbol:
     return choose(value > least, value, least)
 
 
-def exp_minus(x: Symbol) -> Symbol:
-    """exp(−x) to four digits for x from 0 to 87, as 2^whole × a cubic in the fraction."""
-    builder, whole_numbers = x.builder, ir.VectorType(ir.IntType(32), LANES)
-    power = 127 - x * math.log2(math.e)  # 127 is float32's exponent bias
-    whole = builder.fptosi(power.value, whole_numbers)
-    f = power - _Real(builder, builder.sitofp(whole, _VECTOR))
-    scale = _Real(
-        builder, builder.bitcast(builder.shl(whole, whole_numbers([23] * LANES)), _VECTOR)
-    )
-    return scale * (1 + f * (0.6951168 + f * (0.2276449 + f * 0.0770670)))
+def at_most(value: Symbol, most: Symbol) -> Symbol:
+    """``numpy.minimum``."""
+    return choose(value < most, value, most)
 
 
-def _symbol(context: Any, builder: Any, kind: Any, value: Any) -> Symbol:
+def power_of_two(biased: Symbol) -> Symbol:
+    """2^(biased − 127) to four digits, as 2^whole × a cubic in the fraction, from 1 to 254."""
+    whole = biased.whole()
+    f = biased - whole.real()
+    return (whole << 23).from_bits() * (1 + f * (0.6951168 + f * (0.2276449 + f * 0.0770670)))
+
+
+def _symbol(context: Any, kind: Any, value: Any) -> Symbol:
+    builder = BUILDER.get()
     if isinstance(kind, types.BaseTuple):
-        parts = zip(cast(Any, kind), cgutils.unpack_tuple(builder, value), strict=True)
-        symbols = [_symbol(context, builder, *part) for part in parts]
+        parts = zip(cast(Any, kind), cgutils.unpack_tuple(builder, value, len(kind)), strict=True)
+        symbols = [_symbol(context, *part) for part in parts]
         return getattr(kind, "instance_class", lambda *each: each)(*symbols)
     if isinstance(kind, types.Array):
-        assert (kind.dtype, kind.ndim, kind.layout) == (types.float32, 3, "C")
-        return _Array(context, builder, kind, value)
+        assert kind.layout == "C"
+        element = {types.float32: FLOAT, types.int32: WORD, types.boolean: BYTE}[kind.dtype]
+        array = context.make_array(kind)(context, builder, value)
+        shape = map(Whole, cgutils.unpack_tuple(builder, array.shape, kind.ndim))
+        return Array(array.data, element, tuple(shape))
     if isinstance(kind, types.Integer):
-        return _Whole(builder, context.cast(builder, value, kind, types.intp))
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-    everywhere = ir.VectorType(ir.IntType(32), LANES)(None)
-    return _Real(builder, builder.shuffle_vector(first, first, everywhere))
-
-
-def _operator(instruction: str, swapped: bool = False) -> Callable[..., Symbol]:
-    flags = _FLAGS if instruction.startswith("f") else ()
-
-    def apply(self: Any, other: Symbol) -> Symbol:
-        if isinstance(other, np.ndarray):
-            return NotImplemented
-        operands = (self.value, self.spread(other))[:: -1 if swapped else 1]
-        return type(self)(self.builder, getattr(self.builder, instruction)(*operands, flags=flags))
-
-    return apply
-
-
-class _Whole:
-    """An index."""
-
-    def __init__(self, builder: Any, value: Any) -> None:
-        self.builder, self.value = builder, value
-
-    def spread(self, other: Symbol) -> Any:
-        return other.value if isinstance(other, _Whole) else self.value.type(int(other))
-
-    __add__, __sub__, __mul__, __mod__ = map(_operator, ("add", "sub", "mul", "urem"))
-
-
-class _Real:
-    """One float for each lane."""
-
-    def __init__(self, builder: Any, value: Any) -> None:
-        self.builder, self.value = builder, value
-
-    def spread(self, other: Symbol) -> Any:
-        return other.value if isinstance(other, _Real) else _VECTOR([float(other)] * LANES)
-
-    __add__ = __radd__ = _operator("fadd")
-    __mul__ = __rmul__ = _operator("fmul")
-    __sub__, __rsub__ = (_operator("fsub", swap) for swap in (False, True))
-    __truediv__, __rtruediv__ = (_operator("fdiv", swap) for swap in (False, True))
-
-    def __gt__(self, other: Symbol) -> "_Real":
-        above = self.builder.fcmp_ordered(">", self.value, self.spread(other), flags=_FLAGS)
-        return _Real(self.builder, above)
-
-    def sqrt(self) -> "_Real":
-        """``numpy.sqrt`` calls this."""
-        kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f32"
-        root = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return _Real(self.builder, self.builder.call(root, [self.value]))
-
-
-class _Array:
-    """Indexed by plane, row and first column. Several planes give a NumPy array of symbols."""
-
-    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        self.context, self.builder, self.kind = context, builder, kind
-        self.array = context.make_array(kind)(context, builder, value)
-
-    def __getitem__(self, index: tuple[Symbol, Symbol, _Whole]) -> Symbol:
-        planes, y, x = index
-        if isinstance(planes, tuple | range):
-            return np.array([self[plane, y, x] for plane in planes], object)
-        return _Real(self.builder, self.builder.load(self._address(planes, y, x), align=4))
-
-    def __setitem__(self, index: tuple[Symbol, Symbol, _Whole], values: Symbol) -> None:
-        planes, y, x = index
-        if isinstance(planes, tuple | range):
-            for plane, value in zip(planes, values, strict=True):
-                self[plane, y, x] = value
-        else:
-            self.builder.store(values.value, self._address(planes, y, x), align=4)
-
-    def _address(self, plane: Symbol, y: Symbol, x: _Whole) -> Any:
-        index = [x.spread(each) for each in (plane, y, x)]
-        first = cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, index)
-        return self.builder.bitcast(first, _VECTOR.as_pointer())
+        return Whole(context.cast(builder, value, kind, types.intp))
+    return Real(context.cast(builder, value, kind, types.float32))

@@ -5,12 +5,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from denoise_lib.core.arrays import Planes
 from denoise_lib.core.errors import InputError
-from denoise_lib.core.lanes import LANES, Symbol, along_row, at_least, blank, choose, exp_minus
+from denoise_lib.core.lanes import (
+    LANES,
+    LINE,
+    Running,
+    Symbol,
+    along,
+    at_least,
+    at_most,
+    blank,
+    kernel,
+    power_of_two,
+    span,
+)
 
 MAX_PATCH, MAX_WINDOW = 15, 61
 
@@ -20,8 +31,11 @@ FARTHEST = 70.0
 LEAST_OWN_WEIGHT = math.exp(-55)
 """A pixel that resembles nothing keeps its value, rather than the mean of cut-off weights."""
 
-CHUNK = 12_288
-"""Pixels handled at a time, so that all the buffers stay in the second-level cache."""
+CHUNK, GROUP = 12_288, 7
+"""So many pixels and offsets are weighed at a time, to stay in the second-level cache."""
+
+BLOCK = 4
+"""Rows are summed this many at a time, so that each is fetched less often."""
 
 
 @dataclass(frozen=True)
@@ -51,21 +65,26 @@ class Neighbourhood:
     @property
     def taps(self) -> NDArray[np.float32]:
         """The patch's kernel along one axis; it sums to 1."""
-        kernel = np.exp(-0.5 * ((np.arange(self.patch) - self.patch // 2) / self.patch_sd) ** 2)
-        return (kernel / kernel.sum()).astype(np.float32)
+        bell = np.exp(-0.5 * ((np.arange(self.patch) - self.patch // 2) / self.patch_sd) ** 2)
+        return (bell / bell.sum()).astype(np.float32)
 
 
 PAPER_NEIGHBOURHOOD = Neighbourhood()
 
 
 class _Work(NamedTuple):
-    channels: tuple[int, ...]
+    compared: tuple[int, ...]
+    averaged: tuple[int, ...]
+    """The planes of ``values`` that serve each purpose."""
     taps: tuple[float, ...]
+    """From the centre outwards."""
     values: Planes
     squares: Planes
-    """The squared differences at one offset, for a band of rows."""
+    """The squared differences at one offset, in the rows that the next block shares."""
     columns: Planes
-    """Their sums down the patches, for one row. It lies between two spare ones."""
+    """Their sums down the patches, for a block of rows. It lies between two spare ones."""
+    weights: Planes
+    """(rows, offsets, columns), for a band of rows and a group of offsets."""
     sums: Planes
     """For each pixel i: Σ w, max w and Σ w·(v_j − v_i), over the other pixels j of its window."""
 
@@ -75,27 +94,37 @@ def non_local_means(
     h: float,
     around: Neighbourhood = PAPER_NEIGHBOURHOOD,
     least_own_weight: float = LEAST_OWN_WEIGHT,
+    pilot: Planes | None = None,
 ) -> Planes:
     """Average each pixel with those whose patches resemble its own (eqs. 5 to 8).
 
     A weight is exp(−d/h²), d being the mean squared difference of the two patches over all
-    channels. A pixel's own weight is the largest of the others, and at least
-    ``least_own_weight``. Take h = σ. The cost is proportional to pixels × window² × patch.
+    channels, in ``pilot`` if there is one. A pixel's own weight is the largest of the others, and
+    at least ``least_own_weight``. Take h = σ. The cost is proportional to pixels × window² × patch.
     """
     (channels, height, width), margin = planes.shape, around.reach + 1
-    right = margin + -(width + 2 * margin) % LANES
-    padded = np.pad(planes, ((0, 0), (margin, margin), (margin, right)), mode="reflect")
-    values, sums = blank(*padded.shape), blank(channels + 2, *padded.shape[1:])
-    np.divide(padded, np.float32(h), out=values)
-    band = max(CHUNK // values.shape[2], around.patch)
-    squares, columns = (blank(1, rows, values.shape[2]) for rows in (band + around.patch - 1, 3))
+    both = planes if pilot is None else np.concatenate([pilot, planes])
+    compared = range(len(planes if pilot is None else pilot))
+    unit = np.float32(h * math.sqrt(len(compared) * math.log(2)))  # so a weight is 2^−Σ squares
+    left = -(-margin // LINE) * LINE
+    stride = (-(-(left + width + margin) // LINE) + 1 | 1) * LINE  # odd, to spread over the cache
+    margins = (0, 0), (margin, margin + BLOCK), (left, stride - width - left)
+    padded = np.pad(both, margins, mode="reflect")
+    band = min(max(CHUNK // stride // BLOCK, 2), 8) * BLOCK
     work = _Work(
-        tuple(range(channels)), tuple(around.taps.tolist()), values, squares, columns, sums
+        tuple(compared),
+        tuple(range(len(both) - channels, len(both))),
+        tuple(around.taps[around.patch // 2 :].tolist()),
+        np.divide(padded, unit, out=blank(*padded.shape)),
+        blank(around.patch, stride),
+        blank(BLOCK + 2, stride)[1:],
+        blank(band, GROUP, stride),
+        blank(channels + 2, *padded.shape[1:]),
     )
-    _weigh_pairs(work, around.window // 2)
-    totals, largest, *_ = inner = sums[:, margin : margin + height, margin : margin + width]
+    _weigh_pairs(work, around.window // 2, (margin, margin + height), (left, left + width))
+    totals, largest, *_ = inner = work.sums[:, margin : margin + height, left : left + width]
     totals += np.maximum(largest, np.float32(least_own_weight))
-    return planes + np.float32(h) * (inner[2:] / totals)
+    return planes + unit * (inner[2:] / totals)
 
 
 def pixel_weights(
@@ -114,44 +143,77 @@ def pixel_weights(
     return weights / weights.sum()
 
 
-@njit(nogil=True, cache=True)
-def _weigh_pairs(work: _Work, search: int) -> None:
-    """Each weight serves both of its pixels. What runs past a row's end lands in the padding."""
-    (_, height, width), half = work.values.shape, len(work.taps) // 2
-    band, last = work.squares.shape[1] - 2 * half, height - half - search - 1
-    for top in range(half + 1, last, band):
-        rows = min(band, last - top)
-        for down in range(search + 1):
-            for across in range(-search if down else 1, search + 1):
-                for row in range(rows + 2 * half):
-                    _square_gaps(width, top - half + row, down, across, row, work)
-                for row in range(rows):
-                    _sum_down(width, row, work)
-                    _tally(width, top + row, down, across, work)
+@kernel
+def _weigh_pairs(work: _Work, search: Symbol, rows: Symbol, columns: Symbol) -> None:
+    """Each weight serves both of its pixels, of which one lies among these rows and columns."""
+    band = work.weights.shape[0]
+    for top in span(rows[0] - search, rows[1], band):
+        for down in span(0, search + 1):
+            part = at_least(top, rows[0] - down), at_most(top + band, rows[1])
+            for first in span(at_least(1 - down * (search + 1), 0 - search), search + 1, GROUP):
+                count = at_most(search + 1 - first, GROUP)
+                for n in span(0, count):
+                    _weigh(work, part, columns, down, first + n, n)
+                for y in span(*part):
+                    _tally(work, y, columns, work.weights[y - part[0]], down, first, count)
 
 
-def _gaps(x: Symbol, y: Symbol, down: Symbol, across: Symbol, work: _Work) -> Symbol:
-    return work.values[work.channels, y + down, x + across] - work.values[work.channels, y, x]
+def _weigh(
+    work: _Work, rows: Symbol, columns: Symbol, down: Symbol, across: Symbol, n: Symbol
+) -> None:
+    """The weights of a band of pixels with those that lie at one offset from them."""
+    values, c, taps, half = work.values, work.compared, work.taps, len(work.taps) - 1
+    left, right = columns[0] - at_least(across, 0), columns[1] - at_most(across, 0)
+    wider = (left - half) // LANES * LANES, right + half
+
+    def square(y: Symbol, x: Symbol) -> Symbol:
+        gaps = values[c, y + down, x + across] - values[c, y, x]
+        return gaps @ gaps
+
+    for row in span(0, 2 * half):
+        for x in along(*wider):
+            work.squares[row, x] = square(rows[0] - half + row, x)
+    for top in span(*rows, BLOCK):
+        for x in along(*wider):
+            squares = [work.squares[row, x] for row in range(2 * half)]
+            squares += [square(top + half + row, x) for row in range(BLOCK)]
+            work.squares[range(2 * half), x] = squares[BLOCK:]
+            for row in range(BLOCK):
+                work.columns[row, x] = _summed(squares[row:], taps)
+        for row in span(0, BLOCK):
+            for x in along(left // LANES * LANES, right, LINE):
+                power = _summed(work.columns[row].around(x, half), [0 - t for t in taps], 127)
+                weight = power_of_two(at_least(power, 127 - FARTHEST / math.log(2)))
+                work.weights[top - rows[0] + row, n, x] = weight
 
 
-@along_row
-def _square_gaps(x: Symbol, y: Symbol, down: int, across: int, row: int, work: _Work) -> None:
-    gaps = _gaps(x, y, down, across, work)
-    work.squares[0, row, x] = gaps @ gaps * (1 / len(gaps))
+def _summed(values: Symbol, taps: Symbol, start: Symbol = None) -> Symbol:
+    """The first few ``values`` under the symmetric ``taps``."""
+    half = len(taps) - 1
+    total = values[half] * taps[0] if start is None else start + values[half] * taps[0]
+    return sum(((values[half - n] + values[half + n]) * taps[n] for n in range(1, half + 1)), total)
 
 
-@along_row
-def _sum_down(x: Symbol, row: int, work: _Work) -> None:
-    work.columns[0, 1, x] = sum(t * work.squares[0, row + n, x] for n, t in enumerate(work.taps))
-
-
-@along_row
-def _tally(x: Symbol, y: Symbol, down: int, across: int, work: _Work) -> None:
-    taps, sums = enumerate(work.taps, -(len(work.taps) // 2)), work.sums
-    distance = sum(tap * work.columns[0, 1, x + n] for n, tap in taps)
-    weight = exp_minus(choose(distance > FARTHEST, FARTHEST, distance))
-    pull = _gaps(x, y, down, across, work) * weight
-    for place, towards in (((y, x), pull), ((y + down, x + across), 0 - pull)):
-        sums[0, *place] += weight
-        sums[1, *place] = at_least(weight, sums[1, *place])
-        sums[range(2, 2 + len(pull)), *place] += towards
+def _tally(
+    work: _Work,
+    y: Symbol,
+    columns: Symbol,
+    weights: Symbol,
+    down: Symbol,
+    first: Symbol,
+    count: Symbol,
+) -> None:
+    """Add a row of ``weights`` to the pixels of row ``y``, and then to their partners."""
+    values, c, sums = work.values, work.averaged, work.sums
+    for own, other, way in ((y, y + down, 1), (y + down, y, -1)):
+        for x in along(*columns, LINE):
+            state = [Running(each, LINE) for each in sums[range(len(c) + 2), own, x]]
+            (total, largest, *pulls), centre = state, values[c, own, x]
+            for n in span(0, count):
+                there = x + way * (first + n)
+                weight = weights[n, x if way > 0 else there]
+                total.value += weight
+                largest.value = at_least(weight, largest.value)
+                for pull, gap in zip(pulls, values[c, other, there] - centre, strict=True):
+                    pull.value += weight * gap
+            sums[range(len(state)), own, x] = [each.value for each in state]

@@ -8,8 +8,9 @@ from scipy import ndimage, stats
 
 from denoise_lib.impulse.repair import hypotheses, prediction
 from denoise_lib.impulse.repair.neighbours import count_twins, median_of_nine
-from denoise_lib.impulse.repair.prediction import BASE_WEIGHTS, PAIRS, Beliefs, Fit, Spread, Window
+from denoise_lib.impulse.repair.prediction import BASE_WEIGHTS, PAIRS, Beliefs, Fit, Spread
 from denoise_lib.impulse.repair.sheet import Sheet
+from denoise_lib.impulse.repair.window import Window
 
 SHEET = Sheet(31, 24)  # no spare columns
 CHANNELS = pytest.mark.parametrize("channels", [1, 3])
@@ -140,8 +141,9 @@ def test_fitted_weights_solve_the_ridge_regression(channels, free):
 def test_pool_covariance(channels):
     (at, plain, _), shape = beliefs(channels), (7, 6, 5, 4, 3, 2, 1)
     spread = Spread((0.4, 0.3, 0.2, 0.1), scale=0.8, floor=0.1, peak=0.2, trust=(0.3, 0.1))
-    window = Window.of(shape, len(at.covariance) + 1, SHEET.stride, kept=channels)
-    prediction.pool_covariance(at, spread, window)
+    window = Window.of(shape, len(at.covariance) + 1, SHEET.stride)
+    kept = np.zeros((prediction.ERROR_ROWS, channels + 1, SHEET.stride + 2), np.float32)
+    prediction.pool_covariance(at, spread, window, kept)
 
     def outer(vectors):
         return vectors[:, np.newaxis] * vectors

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from denoise_lib.bench.speed.timing import best_seconds, mirrored
-from denoise_lib.core.arrays import Planes, to_planes
-from denoise_lib.core.lanes import Symbol, along_row, blank
+from denoise_lib.core.arrays import to_planes
+from denoise_lib.core.lanes import Running, Symbol, blank, kernel, span
 from denoise_lib.files.experts import shipped_experts
 from denoise_lib.gaussian.coupled.model import EXITS, PLACES, Experts
-from denoise_lib.gaussian.coupled.register_tile import ROWS
+from denoise_lib.gaussian.coupled.register_tile import COLUMNS, PANEL, ROWS
 from denoise_lib.gaussian.coupled.removal import remove_grain
 from denoise_lib.gaussian.nlm import Neighbourhood, non_local_means
 from denoise_lib.impulse.repair.inference import FITTING_WINDOW
@@ -21,7 +20,7 @@ from denoise_lib.impulse.repair.passes import infer
 from denoise_lib.impulse.repair.prediction import PAIRS, moments
 from denoise_lib.noise.grain_model import white_model
 
-CHAIN, WIDTH, LAPS = 64, 256, 20_000
+LAPS = 20_000_000
 
 
 def peak_shares(scale: float = 1.0) -> pd.DataFrame:
@@ -29,9 +28,9 @@ def peak_shares(scale: float = 1.0) -> pd.DataFrame:
     colour = to_planes(mirrored("motorcycle", 496 * scale, 496 * scale))
     grey, pixels = colour[1:2], colour[0].size
     laps = round(LAPS * scale)
-    idle = partial(_multiply_and_add, blank(ROWS, 1, WIDTH), 0.5, laps)
+    idle = partial(_multiply_and_add, blank(ROWS, COLUMNS), 0.5, laps)
     work: dict[str, tuple[Callable[[], object], float]] = {}
-    work["Peak: multiply-adds in registers"] = idle, 2 * ROWS * CHAIN * WIDTH * laps
+    work["Peak: multiply-adds in registers"] = idle, 2 * ROWS * COLUMNS * laps
     for name, planes in (("grey", grey), ("colour", colour)):
         model, grain = (
             shipped_experts(len(planes)),
@@ -62,15 +61,10 @@ def _experts_operations(model: Experts) -> float:
     return sum(2 * weights / (2 * place.scale) ** 2 for place in PLACES[: EXITS["fast"]])
 
 
-@along_row
-def _chains(x: Symbol, values: Planes, factor: float) -> None:
-    running = values[range(ROWS), 0, x]
-    for _ in range(CHAIN):
-        running = running * factor + factor
-    values[range(ROWS), 0, x] = running
-
-
-@njit(nogil=True, cache=True)
-def _multiply_and_add(values: Planes, factor: float, laps: int) -> None:
-    for _ in range(laps):
-        _chains(values.shape[2], values, factor)
+@kernel
+def _multiply_and_add(values: Symbol, factor: Symbol, laps: Symbol) -> None:
+    chains = [Running(values[row, PANEL], COLUMNS) for row in range(ROWS)]
+    for _ in span(0, laps):
+        for chain in chains:
+            chain.value = chain.value * factor + factor
+    values[range(ROWS), PANEL] = [chain.value for chain in chains]

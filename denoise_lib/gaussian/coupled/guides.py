@@ -2,13 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from denoise_lib.core.arrays import Planes
 from denoise_lib.gaussian.nlm import Neighbourhood, non_local_means
-
-PASSENGER = np.float32(1 / 64)
-"""Planes scaled by this are averaged along with the others, and have no say in the weights."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +17,7 @@ class Guide:
 
     def estimate(self, observed: Planes, pilot: Planes) -> Planes:
         """This member's estimate, from planes whose noise has deviation 1."""
-        both = np.concatenate([pilot, observed * PASSENGER])
-        return non_local_means(both, self.h / 2**0.5, self.around, 1.0)[len(pilot) :] / PASSENGER
+        return non_local_means(observed, self.h, self.around, 1.0, pilot)
 
 
 GUIDES = (

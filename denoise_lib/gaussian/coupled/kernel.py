@@ -1,24 +1,62 @@
 """One stage of coupled experts, a row of sites at a time, so that it stays in the cache.
 
 Three rows are in flight: one is being filtered, the one above it has its energies, and the one
-above that has its context and can be gated. Rows are (features, sites).
+above that has its context and can be gated. Each is worked through in panels of a few sites.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
 
+from denoise_lib.core.lanes import (
+    LANES,
+    LINE,
+    Symbol,
+    along,
+    at_least,
+    at_most,
+    blank,
+    exactly_along,
+    kernel,
+    power_of_two,
+    span,
+    when,
+)
 from denoise_lib.gaussian.coupled.model import SIDE, Weights
-from denoise_lib.gaussian.coupled.register_tile import COLUMNS, ROWS, multiply_tile
+from denoise_lib.gaussian.coupled.register_tile import COLUMNS, PANEL, product
 
 ENERGY_FLOOR = np.float32(0.05)
 LARGEST_RESPONSE = np.float32(64)
 
-kernel = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+_QUARTIC = (0.4380676, -0.6746666, 0.3178909, -0.0812919)
+"""log₂(1 + f) − f, for f from 0 to 1."""
 
 
-@kernel
+class _Rows(NamedTuple):
+    """The rows in flight. Each array of several is used as a ring."""
+
+    phases: Weights
+    """(6, channels, 2, sites): the even and the odd pixels, of which a patch's taps are shifts."""
+    responses: Weights
+    """(3, panels, experts, sites)."""
+    squares: Weights
+    """(3, experts, sites): r², between zeros. The sites start a cache line in."""
+    active: Weights
+    """(3, features, sites): max(A·[c, e] + a, 0), laid out likewise."""
+    line: Weights
+    """One row of one feature of the context, on its way between the scales."""
+    sums: Weights
+    """(6, channels, 2, sites): the even and the odd pixels of what is removed."""
+    patches: Weights
+    """A panel of [patches, 1]."""
+    seen: Weights
+    """(2, panels, [c, e, 1, c′], sites)."""
+    gains: Weights
+    gated: Weights
+    """A panel of w, and one of w·r."""
+
+
 def run_stage(
     padded: Weights,
     context: Weights,
@@ -32,218 +70,196 @@ def run_stage(
     finest scale, and is updated in place. The matrices act on columns [patches, 1], [c, e, 1]
     and [e, 1, c′].
     """
-    inward, mixing, coupling, outward = matrices
+    inward, mixing, _, outward = matrices
     experts, features, channels = len(inward), len(mixing), len(outward) // SIDE**2
     height, width = padded.shape[1] // 2 - 2, padded.shape[2] // 2 - 2
-    span = -(-width // COLUMNS) * COLUMNS
-    phases = np.zeros((SIDE, len(padded), 2, span + 2), np.float32)
-    patches = np.ones((inward.shape[1], span), np.float32)
-    responses = np.empty((3, experts, span), np.float32)
-    squares = np.zeros((3, experts, span + 2), np.float32)
-    active = np.zeros((3, features, span + 2), np.float32)
-    seen = np.ones((2, 2 * features + experts + 1, span), np.float32)
-    mixed, odds = np.empty((features, span), np.float32), np.empty((experts, span), np.float32)
-    sums = np.zeros((SIDE, channels, 2, span + 2), np.float32)
-    removed = np.empty((channels, padded.shape[1], padded.shape[2]), np.float32)
-    probed = np.zeros((len(probes), height, span), np.float32)
-    for y in range(4):
-        _split(padded, y, phases[y])
-    for row in range(height + 2):
-        if row < height:
-            for y in (2 * row + 4, 2 * row + 5):
-                _split(padded, y, phases[y % SIDE])
-            _gather(phases, 2 * row, channels, patches)
-            _multiply(inward, patches, responses[row % 3])
-        _square(responses[row % 3], width if row < height else 0, squares[row % 3])
-        at = row - 1
-        if 0 <= at < height:
-            now = seen[at % 2]
-            _read_context(context, at, width, now[:features])
-            _pool(squares, at, taps[0], now[features : features + experts])
-            _logarithm(now[features : features + experts].ravel())
-            _multiply(mixing, now[:-features], mixed)
-        _rectify(mixed, width if 0 <= at < height else 0, active[at % 3])
-        at = row - 2
-        if at >= 0:
-            now = seen[at % 2]
-            _pool(active, at, taps[1], now[-features:])
-            _write_context(now[-features:], now[:features], at, width, context)
-            _multiply(coupling, now[features:], odds)
-            for n in range(len(probes)):
-                for k in range(experts):
-                    for i in range(span):
-                        probed[n, at, i] += probes[n, k] * sigmoid(odds[k, i])
-            _gate(responses[at % 3].ravel(), odds.ravel())
-            _multiply(outward, odds, patches[: len(outward)])
-            _scatter(patches, 2 * at, width, sums)
-            for y in range(2 * at, 2 * at + (2 if at < height - 1 else SIDE)):
-                _merge(sums[y % SIDE], y, removed)
+    panels = -(-width // COLUMNS)
+    stride = (panels * COLUMNS // LINE + 2 | 1) * LINE  # odd, to spread a panel over the cache
+    rows = _Rows(
+        blank(SIDE, len(padded), 2, stride),
+        blank(3, panels, experts, COLUMNS),
+        blank(3, experts, stride),
+        blank(3, features, stride),
+        blank(context.shape[2] + 2 * COLUMNS),
+        blank(SIDE, channels, 2, stride),
+        blank(inward.shape[1], COLUMNS),
+        blank(2, panels, 2 * features + experts + 1, COLUMNS),
+        *blank(2, experts, COLUMNS),
+    )
+    rows.patches[-1] = rows.seen[:, :, features + experts] = 1
+    inside = (np.arange(stride) < width).astype(np.float32)
+    removed = np.empty((channels, *padded.shape[1:]), np.float32)
+    probed = blank(len(probes), height, panels * COLUMNS)
+    _stage(padded, context, matrices, taps, probes, rows, inside, removed, probed)
     return removed, probed
 
 
 @kernel
-def _multiply(left: Weights, right: Weights, out: Weights) -> None:
-    """The matrix product. The last tile of rows overlaps the one before, if it has to."""
-    for column in range(0, out.shape[1], COLUMNS):
-        for row in range(0, len(out), ROWS):
-            multiply_tile(left, right, out, min(row, len(out) - ROWS), column)  # type: ignore[call-arg]
+def _stage(
+    padded: Symbol,
+    context: Symbol,
+    matrices: Symbol,
+    taps: Symbol,
+    probes: Symbol,
+    rows: _Rows,
+    inside: Symbol,
+    removed: Symbol,
+    probed: Symbol,
+) -> None:
+    inward, mixing, coupling, outward = matrices
+    (experts, _), (features, _) = inward.shape, mixing.shape
+    height, width = padded.shape[1] // 2 - 2, padded.shape[2] // 2 - 2
+    patches, gains, gated = map(_panel, (rows.patches, rows.gains, rows.gated))
+
+    for row in span(-2, height + 4):
+        for y in span(2 * row + 4, at_most(2 * row + 6, padded.shape[1])):
+            _split(padded, y, rows.phases[y % SIDE])
+        for now in _entering(rows.squares, row, height):
+            for x in along(0, width, COLUMNS):
+                _gather(rows.phases, 2 * row, x, removed.shape[0], patches)
+                responses = _panel(rows.responses[row % 3, x // COLUMNS])
+                for k, r in product(inward, patches):
+                    responses[k, PANEL] = r
+                for k in span(0, experts):
+                    r = _within(responses[k, PANEL], LARGEST_RESPONSE) * inside[x]
+                    responses[k, PANEL], now[k, x + LINE] = r, r * r
+
+        at = row - 1
+        for now in _entering(rows.active, at, height):
+            seen = rows.seen[at % 2]
+            for k in span(0, features):
+                for x, mean in _read_context(context, at, k, width, rows.line):
+                    seen[x // COLUMNS, k, PANEL] = mean
+            for k in span(0, experts):
+                for x, energy in _pooled(rows.squares, at, k, width, taps[0]):
+                    seen[x // COLUMNS, features + k, PANEL] = _half_log(energy + ENERGY_FLOOR)
+            for x in along(0, width, COLUMNS):
+                for k, mixed in product(mixing, _panel(seen[x // COLUMNS])):
+                    now[k, x + LINE] = at_least(mixed, 0) * inside[x]
+
+        at = row - 2
+        for _ in when((at >= 0) & (at < height)):
+            seen = rows.seen[at % 2]
+            for k in span(0, features):
+                for x, new in _pooled(rows.active, at, k, width, taps[1]):
+                    rows.line[x], old = new, seen[x // COLUMNS, k, PANEL]
+                    seen[x // COLUMNS, features + experts + 1 + k, PANEL] = old + new
+                _write_context(rows.line, at, k, width, context)
+            for x in along(0, width, COLUMNS):
+                responses = _panel(rows.responses[at % 3, x // COLUMNS])
+                for k, odds in product(coupling, _panel(seen[x // COLUMNS, features])):
+                    gains[k, PANEL] = odds
+                for k in span(0, experts):
+                    gains[k, PANEL] = gain = _sigmoid(gains[k, PANEL])
+                    gated[k, PANEL] = gain * responses[k, PANEL]
+                for n in span(0, probes.shape[0]):
+                    for k in span(0, experts):
+                        probed[n, at, x] += probes[n, k] * gains[k, PANEL]
+                for tap, values in product(outward, gated):
+                    patches[tap, PANEL] = values
+                _scatter(patches, 2 * at, x, rows.sums)
+        for y in span(at_least(2 * at, 0), 2 * at + 2):
+            _merge(rows.sums[y % SIDE], y, removed)
 
 
-@kernel
-def _split(padded: Weights, y: int, phases: Weights) -> None:
-    """Part a row into its even and odd pixels; a patch's taps are then shifts of those."""
-    for c in range(len(padded)):
-        source, even, odd = padded[c, y], phases[c, 0], phases[c, 1]
-        for i in range(len(source) // 2):
-            even[i], odd[i] = source[uint64(2 * i)], source[uint64(2 * i + 1)]
+def _panel(start: Symbol) -> Symbol:
+    return start.reshape(None, COLUMNS)
 
 
-@kernel
-def _merge(phases: Weights, y: int, padded: Weights) -> None:
+def _entering(ring: Symbol, row: Symbol, height: Symbol) -> Symbol:
+    """The place for a row of the picture. The one below the last is cleared instead."""
+    for _ in when(row.equals(height)):
+        flat = ring[row % 3].reshape(None)
+        for x in along(0, ring.shape[1] * ring.shape[2]):
+            flat[x] = 0
+    for _ in when((row >= 0) & (row < height)):
+        yield ring[row % 3]
+
+
+def _split(padded: Symbol, y: Symbol, phases: Symbol) -> None:
+    for c in span(0, padded.shape[0]):
+        for x in exactly_along(padded.shape[2] // 2):
+            phases[c, range(2), x] = padded[c, y].pairs(x)
+
+
+def _merge(phases: Symbol, y: Symbol, padded: Symbol) -> None:
     """The inverse of ``_split``. It leaves zeros, ready for another row."""
-    for c in range(len(padded)):
-        target, even, odd = padded[c, y], phases[c, 0], phases[c, 1]
-        for i in range(len(target) // 2):
-            target[uint64(2 * i)], target[uint64(2 * i + 1)] = even[i], odd[i]
-    phases[:] = 0
+    for c in span(0, padded.shape[0]):
+        for x in exactly_along(padded.shape[2] // 2):
+            padded[c, y].set_pairs(x, *phases[c, range(2), x])
+            phases[c, range(2), x] = 0
 
 
-@kernel
-def _gather(phases: Weights, top: int, centred: int, patches: Weights) -> None:
+def _gather(phases: Symbol, top: Symbol, x: Symbol, centred: Symbol, patches: Symbol) -> None:
     """The estimate's patches lose their level, which would only cost zero-mean filters digits."""
-    for c in range(phases.shape[1]):
-        share, level = np.float32(c < centred), (top + 2) % SIDE
-        for dy in range(SIDE):
-            y = (top + dy) % SIDE
+    for c in span(0, phases.shape[1]):
+        level = phases[(top + 2) % SIDE, c, 0, x + 1] * (c < centred).real()
+        for dy in span(0, SIDE):
+            row, first = phases[(top + dy) % SIDE, c], (c * SIDE + dy) * SIDE
             for dx in range(SIDE):
-                tap, shift = (c * SIDE + dy) * SIDE + dx, dx // 2
-                for i in range(patches.shape[1]):
-                    value = phases[uint64(y), c, dx & 1, uint64(i + shift)]
-                    patches[uint64(tap), i] = value - share * phases[uint64(level), c, 0, i + 1]
+                patches[first + dx, PANEL] = row[dx % 2, x + dx // 2] - level
 
 
-@kernel
-def _scatter(patches: Weights, top: int, width: int, sums: Weights) -> None:
-    for c in range(sums.shape[1]):
-        for dy in range(SIDE):
-            y = (top + dy) % SIDE
-            for dx in range(SIDE):
-                tap, shift = (c * SIDE + dy) * SIDE + dx, dx // 2
-                for i in range(patches.shape[1]):
-                    value = patches[uint64(tap), i] * np.float32(i < width)
-                    sums[uint64(y), c, dx & 1, uint64(i + shift)] += value
+def _scatter(patches: Symbol, top: Symbol, x: Symbol, sums: Symbol) -> None:
+    """A row is returned to only after all the others, when its last store has gone through."""
+    for dx in span(0, SIDE):
+        for c in span(0, sums.shape[1]):
+            for dy in range(SIDE):
+                row = sums[(top + dy) % SIDE, c, dx % 2]
+                row[x + dx // 2] += patches[(c * SIDE + dy) * SIDE + dx, PANEL]
 
 
-@kernel
-def _square(responses: Weights, width: int, out: Weights) -> None:
-    """r², between zeros; a width of 0 makes the row of zeros beyond the picture."""
-    if width == 0:
-        out[:] = 0
-        return
-    for k in range(len(responses)):
-        for i in range(responses.shape[1]):
-            value = bounded(responses[k, i])
-            out[k, i + 1] = value * value
-        out[k, width + 1] = 0
+def _pooled(ring: Symbol, at: Symbol, k: Symbol, width: Symbol, taps: Symbol) -> Symbol:
+    """Each panel's place, and feature ``k`` summed over 3×3 sites."""
+    rows, own = [ring[(at + dy) % 3, k] for dy in (2, 0, 1)], taps[k, range(9)]
+    for x in along(0, width, COLUMNS):
+        yield x, own @ np.array([row[x + (LINE + dx)] for row in rows for dx in (-1, 0, 1)])
 
 
-@kernel
-def _rectify(mixed: Weights, width: int, out: Weights) -> None:
-    """max(m, 0), laid out as by ``_square``."""
-    if width == 0:
-        out[:] = 0
-        return
-    for k in range(len(mixed)):
-        for i in range(mixed.shape[1]):
-            out[k, i + 1] = max(mixed[k, i], np.float32(0))
-        out[k, width + 1] = 0
+def _read_context(context: Symbol, at: Symbol, k: Symbol, width: Symbol, line: Symbol) -> Symbol:
+    """Each panel's place, and the mean of feature ``k`` over the fine sites under its own."""
+    fine, scale = context.shape[2], context.shape[2] // width
+    for x in exactly_along(fine):
+        line[x] = context[at * scale, k, x]
+    for y in span(at * scale + 1, (at + 1) * scale):
+        for x in exactly_along(fine):
+            line[x] += context[y, k, x]
+    for halving in span(1, _halvings(scale) + 1):
+        for x in along(0, fine >> halving):
+            line[x] = np.sum(line.pairs(x))
+    for x in along(0, width, COLUMNS):
+        yield x, line[x] * (1 / (scale * scale).real())
 
 
-@kernel
-def _pool(rows: Weights, at: int, taps: Weights, out: Weights) -> None:
-    above, here, below = rows[(at + 2) % 3], rows[at % 3], rows[(at + 1) % 3]
-    for k in range(len(out)):
-        t0, t1, t2, t3, t4 = taps[k, 0], taps[k, 1], taps[k, 2], taps[k, 3], taps[k, 4]
-        t5, t6, t7, t8 = taps[k, 5], taps[k, 6], taps[k, 7], taps[k, 8]
-        for i in range(out.shape[1]):
-            out[k, i] = (
-                (t0 * above[k, i] + t1 * above[k, i + 1] + t2 * above[k, i + 2])
-                + (t3 * here[k, i] + t4 * here[k, i + 1] + t5 * here[k, i + 2])
-                + (t6 * below[k, i] + t7 * below[k, i + 1] + t8 * below[k, i + 2])
-            )
+def _write_context(line: Symbol, at: Symbol, k: Symbol, width: Symbol, context: Symbol) -> None:
+    """Add a ``line`` of feature ``k`` to the fine sites under it."""
+    fine, scale = context.shape[2], context.shape[2] // width
+    for doubling in span(0, _halvings(scale)):
+        last = ((width << doubling) - 1) // LANES * LANES
+        for x in along(0, last + 1):
+            line.set_pairs(last - x, *[line[last - x]] * 2)
+    for y in span(at * scale, (at + 1) * scale):
+        for x in exactly_along(fine):
+            context[y, k, x] += line[x]
 
 
-@kernel
-def _logarithm(energies: Weights) -> None:
-    for i in range(len(energies)):
-        energies[i] = half_log(ENERGY_FLOOR + energies[i])
+def _halvings(scale: Symbol) -> Symbol:
+    """log₂ of a power of two: its exponent as a float."""
+    return ((scale.real().bits() >> 23) - 127).index()
 
 
-@kernel
-def _gate(responses: Weights, odds: Weights) -> None:
-    for i in range(len(odds)):
-        odds[i] = bounded(responses[i]) * sigmoid(odds[i])
+def _within(value: Symbol, limit: Symbol) -> Symbol:
+    return at_most(at_least(value, -limit), limit)
 
 
-@kernel
-def _read_context(context: Weights, at: int, width: int, out: Weights) -> None:
-    """The mean context of the fine sites that lie under each site of this row."""
-    scale = context.shape[2] // width
-    share = np.float32(1 / scale**2)
-    for k in range(len(out)):
-        if scale == 1:
-            for i in range(width):
-                out[k, i] = context[uint64(at), k, i]
-            continue
-        out[k] = 0
-        for y in range(at * scale, (at + 1) * scale):
-            for dx in range(scale):
-                for i in range(width):
-                    out[k, i] += share * context[uint64(y), k, uint64(i * scale + dx)]
+def _half_log(x: Symbol) -> Symbol:
+    """½ ln x to four digits, from the float's exponent and a quartic in its fraction."""
+    bits, unit = x.bits(), math.log(2) / 2
+    f = (bits & 0x7FFFFF).real()  # in units of 2⁻²³, as the bits are
+    a, b, c, d = (unit * weight * 2.0 ** (-23 * n) for n, weight in enumerate(_QUARTIC, 1))
+    return (bits - (127 << 23)).real() * (unit * 2.0**-23) + f * (a + f * (b + f * (c + f * d)))
 
 
-@kernel
-def _write_context(new: Weights, old: Weights, at: int, width: int, context: Weights) -> None:
-    """Add what is ``new`` to the fine sites under this row, and then ``old`` to it."""
-    scale = context.shape[2] // width
-    wide = np.empty(context.shape[2], np.float32)
-    for k in range(len(new)):
-        for dx in range(scale if scale > 1 else 0):
-            for i in range(width):
-                wide[uint64(i * scale + dx)] = new[k, i]
-        added = wide if scale > 1 else new[k]
-        for y in range(at * scale, (at + 1) * scale):
-            for i in range(len(wide)):
-                context[uint64(y), k, i] += added[i]
-        for i in range(width):
-            new[k, i] += old[k, i]
-
-
-@kernel
-def half_log(x: np.float32) -> np.float32:
-    """½ ln x to four digits, from the float's exponent and a quartic; the library's is scalar."""
-    bits = np.float32(x).view(np.int32)
-    f = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
-    quartic = f * (
-        np.float32(1.4380676)
-        + f * (np.float32(-0.6746666) + f * (np.float32(0.3178909) - f * np.float32(0.0812919)))
-    )
-    return (np.float32(np.int32((bits >> 23) - 127)) + quartic) * np.float32(math.log(2) / 2)
-
-
-@kernel
-def sigmoid(x: np.float32) -> np.float32:
+def _sigmoid(x: Symbol) -> Symbol:
     """1 / (1 + exp(−x)) to four digits."""
-    x = min(max(x, np.float32(-20)), np.float32(20))
-    power = np.float32(127) - x * np.float32(math.log2(math.e))
-    whole = np.int32(power)
-    f = power - np.float32(whole)
-    rest = f * (np.float32(0.6951168) + f * (np.float32(0.2276449) + f * np.float32(0.0770670)))
-    scale = np.int32(whole << 23).view(np.float32)
-    return np.float32(1) / (np.float32(1) + scale + scale * rest)
-
-
-@kernel
-def bounded(response: np.float32) -> np.float32:
-    """A response, cut off where it is far too large to be noise."""
-    return min(max(response, -LARGEST_RESPONSE), LARGEST_RESPONSE)
+    return 1 / (1 + power_of_two(127 - _within(x, 20) * math.log2(math.e)))

@@ -5,9 +5,9 @@ of the noisy picture is always taken in levels, as (y − x) / σ(x), which has 
 """
 
 import numpy as np
-from numba import njit
 
 from denoise_lib.core.arrays import PEAK, Planes
+from denoise_lib.core.lanes import Symbol, at_least, at_most, exactly_along, kernel, span, when
 from denoise_lib.gaussian.coupled.model import HINTS, Weights, noise_unit
 from denoise_lib.noise.curve import KNOTS
 from denoise_lib.noise.grain_model import GrainModel
@@ -35,8 +35,10 @@ class Stabiliser:
             return (levels - self.origin) / self._steps()
         knots = np.full(KNOTS + 1, np.inf, np.float32)
         knots[: len(self.curve.levels)] = self.curve.levels - self.origin
-        above = np.ascontiguousarray(levels - self.origin).ravel()
-        return _forward(above, knots, self.pieces).reshape(levels.shape) / self.units[:, None, None]
+        above = np.ascontiguousarray(levels - self.origin, np.float32)
+        stabilised = np.minimum(above, 0) / self.pieces[2, 0]
+        _forward(above.reshape(-1), knots, self.pieces, stabilised.reshape(-1))
+        return stabilised / self.units[:, None, None]
 
     def restore(self, stabilised: Planes) -> Planes:
         """From v to levels."""
@@ -67,40 +69,33 @@ class Stabiliser:
         return (self.pieces[2, 0] * self.units)[:, None, None]
 
     def _inverse(self, stabilised: Planes) -> tuple[Planes, Planes]:
-        flat = np.ascontiguousarray(stabilised * self.units[:, None, None]).ravel()
-        levels, deviations = _inverse(flat, self.origin, self.pieces)
-        return levels.reshape(stabilised.shape), deviations.reshape(stabilised.shape)
+        levels = np.ascontiguousarray(stabilised * self.units[:, None, None], np.float32)
+        deviations = np.empty_like(levels)
+        _inverse(levels.reshape(-1), self.origin, self.pieces, deviations.reshape(-1))
+        return levels, deviations
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def _forward(above: Weights, knots: Weights, pieces: Weights) -> Weights:
-    """The sum over the pieces of ∫ dx / σ, which is the distance over the mean of σ at its ends."""
-    zero, two = np.float32(0), np.float32(2)
-    stabilised = np.empty(len(above), np.float32)
-    for i in range(len(above)):
-        stabilised[i] = min(above[i], zero) / pieces[2, 0]
-    for k in range(KNOTS):
+@kernel
+def _forward(above: Symbol, knots: Symbol, pieces: Symbol, stabilised: Symbol) -> None:
+    """Add ∫ dx / σ over each piece, which is the distance over the mean of σ at its ends."""
+    for k in span(0, KNOTS):
         start, length, sigma, slope = knots[k], knots[k + 1] - knots[k], pieces[2, k], pieces[3, k]
-        for i in range(len(above) if sigma else 0):
-            run = min(max(above[i] - start, zero), length)
-            variance = max(sigma * sigma + two * slope * run, zero)
-            stabilised[i] += two * run / (sigma + np.sqrt(variance))
-    return stabilised
+        for _ in when(sigma > 0):
+            for x in exactly_along(above.shape[0]):
+                run = at_most(at_least(above[x] - start, 0), length)
+                variance = at_least(sigma * sigma + 2 * slope * run, 0)
+                stabilised[x] += 2 * run / (sigma + np.sqrt(variance))
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def _inverse(stabilised: Weights, origin: np.float32, pieces: Weights) -> tuple[Weights, Weights]:
-    """The level and σ at each v."""
-    zero, half = np.float32(0), np.float32(0.5)
-    levels, deviations = (
-        np.empty(len(stabilised), np.float32),
-        np.empty(len(stabilised), np.float32),
-    )
-    for i in range(len(stabilised)):
-        level, deviation = min(stabilised[i], zero) * pieces[2, 0], pieces[2, 0]
-        for k in range(KNOTS):
-            run = min(max(stabilised[i] - pieces[0, k], zero), pieces[1, k])
-            level += run * (pieces[2, k] + half * pieces[3, k] * run)
-            deviation += pieces[3, k] * run
-        levels[i], deviations[i] = origin + level, deviation
-    return levels, deviations
+@kernel
+def _inverse(values: Symbol, origin: Symbol, pieces: Symbol, deviations: Symbol) -> None:
+    """Replace each v by its level, and give σ there."""
+    table = [pieces[range(4), k] for k in range(KNOTS)]
+    for x in exactly_along(values.shape[0]):
+        stabilised, deviation = values[x], pieces[2, 0]
+        level = at_most(stabilised, 0) * deviation
+        for start, length, sigma, slope in table:
+            run = at_most(at_least(stabilised - start, 0), length)
+            level += run * (sigma + 0.5 * slope * run)
+            deviation += slope * run
+        values[x], deviations[x] = origin + level, deviation

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from denoise_lib.core.arrays import Planes
-from denoise_lib.core.lanes import Symbol, along_row, choose
-from denoise_lib.impulse.repair.prediction import Beliefs, Numbers
-from denoise_lib.impulse.repair.sheet import MARGIN
+from denoise_lib.core.lanes import Symbol, choose, kernel
+from denoise_lib.impulse.repair.prediction import Beliefs, Numbers, each_pixel
 
 TINY = 1e-36
 """Added to the weight of a clean pixel, so that the weights never add up to zero."""
@@ -68,7 +66,6 @@ def _density(given: Hypothesis, freedom: Symbol, peaks: Numbers) -> Symbol:
     return peaks[count] * power * root * (u if count > 1 else 1)
 
 
-@along_row
 def _weigh(
     x: Symbol, y: Symbol, at: Beliefs, odds: tuple[Planes, Planes], freedom: float, peaks: Numbers
 ) -> None:
@@ -93,22 +90,17 @@ def _weigh(
     at.summary[range(3), y, x] = damaged * share, lost * share, distance
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def weigh(at: Beliefs, odds: tuple[Planes, Planes], freedom: float, peaks: Numbers) -> None:
     """Bayes' rule, given the prior's ``odds`` of a hit on each channel and on the whole pixel."""
-    for y in range(MARGIN, at.inside.shape[1] - MARGIN):
-        _weigh(at.inside.shape[2], y, at, odds, freedom, peaks)
+    for y, x in each_pixel(at):
+        _weigh(x, y, at, odds, freedom, peaks)
 
 
-@along_row
-def _settle(x: Symbol, y: Symbol, at: Beliefs, levels: Planes, unit: float, out: Planes) -> None:
-    for c in at.channels:
-        was_hit = at.hit[c, y, x] > LEAST_PROBABILITY
-        out[c, y, x] = choose(was_hit, at.estimate[c, y, x] * unit, levels[c, y, x])
-
-
-@njit(nogil=True, cache=True)
+@kernel
 def settle(at: Beliefs, levels: Planes, unit: float, out: Planes) -> None:
     """The estimate in levels where a hit is likely enough, and elsewhere ``levels`` themselves."""
-    for y in range(MARGIN, at.inside.shape[1] - MARGIN):
-        _settle(at.inside.shape[2], y, at, levels, unit, out)
+    for y, x in each_pixel(at):
+        for c in at.channels:
+            was_hit = at.hit[c, y, x] > LEAST_PROBABILITY
+            out[c, y, x] = choose(was_hit, at.estimate[c, y, x] * unit, levels[c, y, x])

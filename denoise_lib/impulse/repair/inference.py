@@ -9,20 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.core.lanes import LINE, blank
 from denoise_lib.impulse.repair import prediction as kernels
 from denoise_lib.impulse.repair.hypotheses import settle, student_peaks, weigh
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.prediction import (
     DIAGONAL,
+    ERROR_ROWS,
     PAIRS,
     SMALL_WINDOW,
     Beliefs,
     Fit,
     Spread,
-    Window,
     pooled,
 )
 from denoise_lib.impulse.repair.prior import ImpulsePrior, Observation
+from denoise_lib.impulse.repair.window import Window
 
 Shape = tuple[float, ...]
 """The weights of a ``Window``, outwards from its centre."""
@@ -145,8 +147,9 @@ class Inference:
         (_, shape, spread), channels = self.tails, len(self.hit)
         if not self.ideas.near_neighbours:
             spread = spread._replace(near=(0.0,) * len(spread.near))
-        window = Window.of(shape, len(self.covariance) + 1, self.sheet.stride, kept=channels)
-        kernels.pool_covariance(self._beliefs, spread, window)
+        window = Window.of(shape, len(self.covariance) + 1, self.sheet.stride)
+        kept = blank(ERROR_ROWS, channels + 1, self.sheet.stride + LINE)
+        kernels.pool_covariance(self._beliefs, spread, window, kept)
         if not self.ideas.other_channels and channels > 1:
             self.covariance[[1, 3, 4]] = 0
 

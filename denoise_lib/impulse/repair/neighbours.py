@@ -1,62 +1,68 @@
 """Kernels that look at small windows of flat planes: their medians, and their equal colours."""
 
+from functools import reduce
+from itertools import product
+
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.core.lanes import LANES, Symbol, along, at_least, at_most, choose, kernel, span
 
 TWIN_RADIUS = 3
 TWIN_PLACES = (2 * TWIN_RADIUS + 1) ** 2 - 1
 
-kernel = njit(nogil=True, cache=True, fastmath=True)
 
-
-@kernel
-def _middle(a: float, b: float, c: float) -> float:
-    return max(min(a, b), min(max(a, b), c))
-
-
-@kernel
 def median_of_nine(planes: Planes, stride: int, gap: int) -> Planes:
     """The median of a 3×3 grid of flat planes' pixels that lie ``gap`` apart."""
-    medians = planes.copy()
-    down = gap * stride
-    count = planes.shape[1] - 2 * down
-    low, middle, high = np.empty((3, count), np.float32)
-    for channel in range(len(planes)):
-        above, level, below = planes[channel], planes[channel, down:], planes[channel, 2 * down :]
-        for x in range(count):
-            low[x] = min(above[x], level[x], below[x])
-            middle[x] = _middle(above[x], level[x], below[x])
-            high[x] = max(above[x], level[x], below[x])
-        out = medians[channel, down + gap :]
-        for x in range(count - 2 * gap):
-            y, z = np.uint64(x + gap), np.uint64(x + 2 * gap)
-            out[x] = _middle(
-                max(low[x], low[y], low[z]),
-                _middle(middle[x], middle[y], middle[z]),
-                min(high[x], high[y], high[z]),
-            )
+    medians, reach = np.empty_like(planes), gap * (stride + 1)
+    medians[:, :reach], medians[:, -reach:] = planes[:, :reach], planes[:, -reach:]
+    _medians(planes, stride, gap, medians)
     return medians
 
 
-@kernel
 def count_twins(planes: Planes, inside: Planes, stride: int) -> NDArray[np.int32]:
     """How many pixels within ``TWIN_RADIUS`` have the colour of each pixel, by a 32-bit hash."""
-    keys = np.zeros(len(inside), np.uint32)
-    for channel in range(len(planes)):
-        bits = planes[channel].view(np.uint32)
-        for x in range(len(keys)):
-            mixed = np.uint32((keys[x] ^ bits[x] ^ (bits[x] >> 15)) * np.uint32(0x9E3779B1))
-            keys[x] = mixed ^ (mixed >> 13) if inside[x] else ~np.uint32(x)
-    twins = np.zeros(len(inside), np.int32)
-    reach = TWIN_RADIUS * (stride + 1)
-    own, out = keys[reach:-reach], twins[reach:]
-    for x in range(len(own)):
-        count = np.int32(-1)
-        for down in range(2 * TWIN_RADIUS + 1):
-            for right in range(2 * TWIN_RADIUS + 1):
-                count = np.int32(count + (keys[np.uint64(x + down * stride + right)] == own[x]))
-        out[x] = count
+    keys, twins = np.zeros(len(inside), np.int32), np.zeros(len(inside), np.int32)
+    _count_twins(planes, inside, stride, ~np.arange(len(inside), dtype=np.int32), keys, twins)
     return twins
+
+
+def _within(reach: Symbol, length: Symbol) -> Symbol:
+    """The places that lie so far from both ends. The last vector overlaps the one before."""
+    for x in along(reach, length - reach):
+        yield at_most(x, length - reach - LANES)
+
+
+def _middle(a: Symbol, b: Symbol, c: Symbol) -> Symbol:
+    return at_least(at_most(a, b), at_most(at_least(a, b), c))
+
+
+@kernel
+def _medians(planes: Symbol, stride: Symbol, gap: Symbol, out: Symbol) -> None:
+    for c in span(0, planes.shape[0]):
+        for x in _within(gap * (stride + 1), planes.shape[1]):
+            rows = [[planes[c, x + gap * (i * stride + j)] for j in (-1, 0, 1)] for i in (-1, 0, 1)]
+            out[c, x] = _middle(
+                reduce(at_least, (reduce(at_most, row) for row in rows)),
+                _middle(*(_middle(*row) for row in rows)),
+                reduce(at_most, (reduce(at_least, row) for row in rows)),
+            )
+
+
+@kernel
+def _count_twins(
+    planes: Symbol, inside: Symbol, stride: Symbol, unique: Symbol, keys: Symbol, twins: Symbol
+) -> None:
+    for c in span(0, planes.shape[0]):
+        for x in along(0, planes.shape[1]):
+            bits = planes[c, x].bits()
+            mixed = (keys[x] ^ bits ^ (bits >> 15)) * 0x9E3779B1
+            keys[x] = choose(inside[x] > 0, mixed ^ (mixed >> 13), unique[x])
+    offsets = range(-TWIN_RADIUS, TWIN_RADIUS + 1)
+    for x in _within(TWIN_RADIUS * (stride + 1), planes.shape[1]):
+        own = keys[x]
+        count = own * 0 - 1
+        for down, right in product(offsets, offsets):
+            count = choose(keys[x + down * stride + right].equals(own), count + 1, count)
+        twins[x] = count

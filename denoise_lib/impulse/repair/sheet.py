@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from denoise_lib.core.arrays import Planes
-from denoise_lib.core.lanes import LANES, blank
+from denoise_lib.core.lanes import LINE, Symbol, blank, kernel, span
 
 MARGIN = 4
 """Flat planes have at least this many spare pixels on every side."""
@@ -25,7 +24,7 @@ class Sheet:
     @property
     def stride(self) -> int:
         """How many places apart the rows are."""
-        return -(-(self.width + 2 * MARGIN) // LANES) * LANES
+        return -(-(self.width + 2 * MARGIN) // LINE) * LINE
 
     def blank(self, count: int) -> Planes:
         """So many flat planes of zeros."""
@@ -60,20 +59,20 @@ class Sheet:
         return plane
 
     @cached_property
-    def _sources(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def _sources(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """For each row and each column, the one that it shows."""
         right = self.stride - self.width - MARGIN
         return (
-            MARGIN + np.pad(np.arange(self.height), MARGIN, "reflect"),
-            MARGIN + np.pad(np.arange(self.width), (MARGIN, right), "reflect"),
+            MARGIN + np.pad(np.arange(self.height, dtype=np.int32), MARGIN, "reflect"),
+            MARGIN + np.pad(np.arange(self.width, dtype=np.int32), (MARGIN, right), "reflect"),
         )
 
 
-@njit(nogil=True, cache=True)
-def _mirror(grid: Planes, width: int, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> None:
-    for plane in range(len(grid)):
-        for y, source in enumerate(rows):
-            for x in range(MARGIN):
-                grid[plane, y, x] = grid[plane, source, columns[x]]
-            for x in range(MARGIN + width * (y == source), len(columns)):
-                grid[plane, y, x] = grid[plane, source, columns[x]]
+@kernel
+def _mirror(grid: Symbol, width: Symbol, rows: Symbol, columns: Symbol) -> None:
+    for plane in span(0, grid.shape[0]):
+        for y in span(0, grid.shape[1]):
+            source = rows[y].index()
+            for start, stop in ((0, MARGIN), (MARGIN + width * y.equals(source).index(), grid.shape[2])):
+                for x in span(start, stop):
+                    grid[plane, y, x] = grid[plane, source, columns[x].index()]

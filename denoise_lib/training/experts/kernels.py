@@ -4,6 +4,7 @@ Arrays are (features, rows, columns × batch): with the batch innermost, every l
 contiguous. They hold float32, or bfloat16 viewed as uint16; sums are always float32.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,7 @@ from numba import njit, types, uint64
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from denoise_lib.gaussian.coupled.kernel import (
-    ENERGY_FLOOR,
-    LARGEST_RESPONSE,
-    bounded,
-    half_log,
-    sigmoid,
-)
+from denoise_lib.gaussian.coupled.kernel import ENERGY_FLOOR, LARGEST_RESPONSE
 from denoise_lib.gaussian.coupled.model import SIDE
 
 Array = NDArray[Any]
@@ -50,6 +45,36 @@ def _store(row, i, value):  # type: ignore[no-untyped-def]
         row[i] = value
 
     return narrow if row.dtype == types.uint16 else plain
+
+
+@kernel
+def half_log(x: np.float32) -> np.float32:
+    """½ ln x to four digits, from the float's exponent and a quartic; the library's is scalar."""
+    bits = np.float32(x).view(np.int32)
+    f = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+    quartic = f * (
+        np.float32(1.4380676)
+        + f * (np.float32(-0.6746666) + f * (np.float32(0.3178909) - f * np.float32(0.0812919)))
+    )
+    return (np.float32(np.int32((bits >> 23) - 127)) + quartic) * np.float32(math.log(2) / 2)
+
+
+@kernel
+def sigmoid(x: np.float32) -> np.float32:
+    """1 / (1 + exp(−x)) to four digits."""
+    x = min(max(x, np.float32(-20)), np.float32(20))
+    power = np.float32(127) - x * np.float32(math.log2(math.e))
+    whole = np.int32(power)
+    f = power - np.float32(whole)
+    rest = f * (np.float32(0.6951168) + f * (np.float32(0.2276449) + f * np.float32(0.0770670)))
+    scale = np.int32(whole << 23).view(np.float32)
+    return np.float32(1) / (np.float32(1) + scale + scale * rest)
+
+
+@kernel
+def bounded(response: np.float32) -> np.float32:
+    """A response, cut off where it is far too large to be noise."""
+    return min(max(response, -LARGEST_RESPONSE), LARGEST_RESPONSE)
 
 
 @kernel
