@@ -1,5 +1,8 @@
 """``denoise-lab speed`` and ``scaling``: the benchmarks of time and memory."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -25,17 +28,31 @@ def speed(
     scale: Annotated[
         float, typer.Option(min=0.1, max=2, help="Multiplies the sides of the pictures.")
     ] = 1.0,
+    avx2: Annotated[
+        bool, typer.Option("--avx2", help="Use no AVX-512, here or in the peers, as on a laptop.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Time our methods against their peers, and plot quality against time."""
+    from denoise_lib.bench.speed.processor import avx2_environment, processor
+    from denoise_lib.bench.speed.scaling import COMMAND
     from denoise_lib.bench.speed.suite import BENCHMARKS
     from denoise_lib.files.atomic import write_bytes
     from denoise_lib.report.speed import render_speed
 
     if unknown := [name for name in names or () if name not in BENCHMARKS]:
         raise InputError(f"There is no benchmark {unknown[0]!r}. Choose from: {NAMES}.")
+    if avx2:  # the libraries read those variables as they load
+        options = [
+            f"--output={output}",
+            f"--scale={scale}",
+            *(["--overwrite"] if overwrite else []),
+        ]
+        command = [sys.executable, "-c", COMMAND, "speed", *(names or ()), *options]
+        raise typer.Exit(subprocess.call(command, env=os.environ | avx2_environment()))
     if is_plotted := not names or "front" in names:
         claim_output(output, overwrite)
+    say(processor())
     tables = {}
     for name in names or BENCHMARKS:
         tables[name] = table = BENCHMARKS[name](scale)

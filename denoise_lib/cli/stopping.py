@@ -32,10 +32,11 @@ def run_stoppably(
     work: Callable[[Progress], T], label: str, farewell: Callable[[], str] = lambda: "Stopped."
 ) -> T:
     """Do ``work`` under a progress bar. After a signal, say ``farewell`` and exit."""
+    from denoise_lib.cli.compiling import telling_of_compilation
     from denoise_lib.pipeline.batch.claim import abandon_drafts
 
     heard: list[int] = []
-    with ExitStack() as handlers, ThreadPoolExecutor(1) as thread:
+    with ExitStack() as handlers, telling_of_compilation(), ThreadPoolExecutor(1) as thread:
         for number in SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:  # as nohup has it
                 usual = signal.signal(number, lambda number, _: heard.append(number))

@@ -36,10 +36,11 @@ from denoise_lib.core.symbols import Symbol as Symbol
 LINE = 16
 """The floats in a cache line. Rows that are padded to a multiple of it hold whole vectors."""
 
-_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
-_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+_STATED = config.CPU_FEATURES  # type: ignore[attr-defined]
+FEATURES: str = binding.get_host_cpu_features().flatten() if _STATED is None else _STATED
+"""The instruction sets that kernels are compiled for."""
 
-LANES = 16 if "+avx512f" in _FEATURES else 8
+LANES = 16 if "+avx512f" in FEATURES else 8
 """The floats in a register of AVX-512, or else in one of AVX2's or two of Arm's."""
 
 VECTOR = Whole(INDEX(0), LANES)

@@ -92,6 +92,7 @@ class Whole(_Value):
     __mul__ = __rmul__ = _operator("mul")
     __sub__, __rsub__ = (_operator("sub", swap) for swap in (False, True))
     __floordiv__, __mod__, __lshift__, __rshift__ = map(_operator, ("udiv", "urem", "shl", "lshr"))
+    __rfloordiv__ = _operator("udiv", swapped=True)
     __and__, __or__, __xor__ = map(_operator, ("and_", "or_", "xor"))
 
     def __invert__(self) -> Symbol:

@@ -14,6 +14,7 @@ from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import distinct_channels
 from denoise_lib.impulse.repair.prior import Observation
 from denoise_lib.impulse.repair.resolution import least_grain, value_step
+from denoise_lib.impulse.repair.screen import may_have_impulses
 
 PILOT_PIXELS = 32_000
 """A first look at this many pixels tells how many more are needed."""
@@ -72,8 +73,9 @@ def _fitted(
 
     model = inference.impulses
     sample = bands(picture, WANTED_IMPULSES / (model.density + 2 * model.single))
-    if sample.size > 1.5 * pilot.size:
-        inference = Inference(sample, _plus(model, 0.0, sample))
+    model = _plus(model, 0.0, sample)
+    if sample.size > 1.5 * pilot.size and (not model.grainy or may_have_impulses(sample, model)):
+        inference = Inference(sample, model)
         fit(inference, has_grain, may_stick, passes=2)
     return inference
 

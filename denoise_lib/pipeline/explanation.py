@@ -11,7 +11,7 @@ from denoise_lib.core.gaps import fill_gaps
 from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.impulse.repair.model import Impulses
-from denoise_lib.impulse.repair.passes import HALO, infer, mend
+from denoise_lib.impulse.repair.passes import ALIGNMENT, HALO, infer, mend
 from denoise_lib.impulse.repair.prediction import DIAGONAL
 from denoise_lib.pipeline.channel import Channel
 from denoise_lib.pipeline.defects import cut
@@ -153,7 +153,9 @@ def probability_map(job: Job, strength: float = 1.0, progress: Progress = silent
 def _with_halo(channel: Channel, picture: Picture, region: Region) -> tuple[Planes, Mask, Region]:
     """A region and all that bears on it, in levels; which of those samples the repair may change;
     and where among them the region lies."""
-    rows, columns = (slice(max(span.start - HALO, 0), span.stop + HALO) for span in region)
+    rows, columns = (
+        slice(max(s.start - HALO, 0) // ALIGNMENT * ALIGNMENT, s.stop + HALO) for s in region
+    )
     levels = cut(picture, outer := (rows, columns), channel.defects).levels(channel.scale)
     judged, points = ~np.isnan(levels), channel.still.points
     if points:

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pandas as pd
 from markupsafe import Markup
 
+from denoise_lib.bench.speed.processor import processor
 from denoise_lib.report.page import Masthead, render_page
 from denoise_lib.report.section import Section
 from denoise_lib.views import html
@@ -36,7 +37,8 @@ def render_speed(tables: Mapping[str, pd.DataFrame]) -> str:
         else:
             sections.append(Section(TITLES.get(name, name.capitalize()), [_table(table)]))
     today = datetime.date.today().isoformat()
-    return render_page(Masthead("speed", "Quality and speed", DESCRIPTION, today), sections)
+    description = f"{DESCRIPTION} {processor()}"
+    return render_page(Masthead("speed", "Quality and speed", description, today), sections)
 
 
 def _front(noise: str, rows: pd.DataFrame) -> Section:

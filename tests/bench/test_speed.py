@@ -13,7 +13,8 @@ from denoise_lib.bench.speed.scaling import COMMAND
 from denoise_lib.bench.speed.suite import BENCHMARKS
 from denoise_lib.cli.app import app
 from denoise_lib.cli.speed import NAMES
-from denoise_lib.gaussian.coupled.register_tile import ROWS
+from denoise_lib.core.lanes import FEATURES
+from denoise_lib.gaussian.coupled.register_tile import COLUMNS, ROWS
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +58,7 @@ def test_rates_are_operations_over_time(monkeypatch):
     table = BENCHMARKS["peak"](0.1).set_index("kernel")
     # 50×50 pixels; half of a 21×21 window; two 7-tap sums and three more multiply-adds for a pair.
     nlm = 50 * 50 * 220 * 2 * (7 + 7 + 3) / 1e-3 / 1e9
-    most = 2 * ROWS * 64 * 256 * 2000 / 1e-3 / 1e9
+    most = 2 * ROWS * COLUMNS * 2_000_000 / 1e-3 / 1e9
     assert list(table.loc["Non-local means"]) == pytest.approx([nlm, 100 * nlm / most])
 
 
@@ -67,6 +68,14 @@ def test_the_front_is_what_nothing_beats_on_both_counts():
         beaten = {a for a, b in itertools.permutations(points, 2) if b[0] >= a[0] and b[1] <= a[1]}
         assert list(rows.front) == [point not in beaten for point in points]
         assert rows.loc[rows.PSNR.idxmax(), "filter"].startswith(front.OURS)
+
+
+@pytest.mark.skipif("+avx2" not in FEATURES, reason="needs AVX2")
+def test_the_benchmarks_can_be_held_to_avx2(capfd):
+    assert CliRunner().invoke(app, ["speed", "nlm", "--scale", "0.1", "--avx2"]).exit_code == 0
+    first, *table = capfd.readouterr().out.splitlines()
+    assert first.startswith("Processor: ") and first.endswith(" AVX2.")
+    assert "scikit-image" in table[1]
 
 
 def test_the_command_prints_the_table_and_plots_it(tmp_path):

@@ -13,6 +13,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 import denoise_lib as dl
+from denoise_lib.cli.compiling import NOTICE
 from denoise_lib.pipeline.batch import runner
 
 PHOTO = dl.sample("chelsea", 96)
@@ -245,6 +246,18 @@ def test_decoders_add_nothing_to_the_one_line(lab):
     assert ["is a cut or damaged" in line for line in done.stderr.splitlines()] == [True] * 4
 
 
+def test_only_the_first_run_says_that_it_is_compiling(lab, tmp_path):
+    save("a.png")
+    program = "from denoise_lib.cli.app import main; main()"
+    command = [sys.executable, "-c", program, "run", "a.png", "-o", "b.png", "--overwrite"]
+    command += ["--method", "nlm", "--sigma", "10"]
+    fresh = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    first, second = (
+        subprocess.run(command, capture_output=True, text=True, env=fresh) for _ in "12"
+    )
+    assert (first.stderr, second.stderr, second.returncode) == (f"{NOTICE}\n", "", 0)
+
+
 def test_output_that_is_redirected_as_windows_does(lab):
     save("in/σ雪.png", pixels=(GREY + GRAIN).clip(0, 255).astype(np.uint8))
     Path("in/雪.png").touch()
@@ -253,7 +266,7 @@ def test_output_that_is_redirected_as_windows_does(lab):
     windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(command, capture_output=True, encoding="cp1252", env=windows)
     assert "in/sigma\\u96ea.png" in done.stdout and "Wrote 1 of 2 images." in done.stdout
-    assert done.stderr == "Error: in/\\u96ea.png is empty.\n"
+    assert done.stderr.replace(f"{NOTICE}\n", "") == "Error: in/\\u96ea.png is empty.\n"
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "bmp", "png", "tif", "webp", "ppm"])

@@ -14,6 +14,7 @@ from denoise_lib.impulse.repair.evidence import Evidence
 from denoise_lib.impulse.repair.inference import Ideas
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.passes import HALO, mend, repair
+from denoise_lib.impulse.repair.screen import may_have_impulses
 from denoise_lib.impulse.survey import survey
 from denoise_lib.noise.models import IMPULSE_KINDS, PAPER_KINDS
 
@@ -156,6 +157,16 @@ def test_hot_pixels_go_and_spots_stay(gain):
     good = tuple(peaks[~mask[tuple(peaks.T)]].T)
     assert (restored[good] > 0.98 * clean[good]).all()
     assert found(clean).density == 0
+
+
+@pytest.mark.parametrize("name", ["camera", "motorcycle"])
+def test_the_screen_passes_a_few_hot_pixels_and_no_plain_grain(name):
+    noisy = to_planes(dl.add_noise(dl.sample(name, 320), dl.GaussianNoise(15), rng=0))
+    model = Impulses(grey=1e-4, single=1e-4 * (len(noisy) > 1), offset=0.5, unit=15, grainy=True)
+    assert not may_have_impulses(noisy, model)
+    noisy.flat[np.random.default_rng(0).choice(noisy.size, 12)] += 12 * 15
+    assert may_have_impulses(noisy, model)
+    assert survey([noisy]).density * noisy.size == pytest.approx(12, rel=0.6)
 
 
 @pytest.mark.parametrize("density", [0.1, 0.4])

@@ -7,8 +7,10 @@ import pytest
 from scipy import ndimage, stats
 
 from denoise_lib.impulse.repair import hypotheses, prediction
+from denoise_lib.impulse.repair.inference import GRAIN
 from denoise_lib.impulse.repair.neighbours import count_twins, median_of_nine
 from denoise_lib.impulse.repair.prediction import BASE_WEIGHTS, PAIRS, Beliefs, Fit, Spread
+from denoise_lib.impulse.repair.screen import squared_distances
 from denoise_lib.impulse.repair.sheet import Sheet
 from denoise_lib.impulse.repair.window import Window
 
@@ -33,12 +35,20 @@ def pair_means(values):
     return np.array([(shifted(values, d, r) + shifted(values, -d, -r)) / 2 for d, r in PAIRS])
 
 
-def ring(values, shape):
-    taps = np.array([*shape[:0:-1], *shape], float)
-    weights = np.outer(taps, taps) / taps.sum() ** 2
-    weights[len(shape) - 1, len(shape) - 1] = 0
+def ring(values, shape, cell=1):
+    """A cell weighs another by the mean weight between their pixels, and itself by nothing."""
+    taps = np.array([*shape[:0:-1], *shape], float) / (2 * sum(shape) - shape[0])
+    rows, centre = np.arange(cell), len(shape) - 1
+    gaps = np.arange(-(centre // cell), centre // cell + 1) * cell
+    down = np.pad(taps, cell)[cell + centre + np.add.outer(gaps, rows - rows[:, None])]
+    weights = np.outer(down.mean(axis=(1, 2)), taps)
+    weights /= weights.sum() * cell
+    weights[len(gaps) // 2, centre] = 0
+    cells = np.add.reduceat(values.astype(np.float64), np.arange(0, SHEET.height, cell), axis=-2)
     weights = weights.reshape((1,) * (values.ndim - 2) + weights.shape)
-    return ndimage.correlate(values.astype(np.float64), weights, mode="constant")
+    return ndimage.correlate(cells, weights, mode="constant").repeat(cell, -2)[
+        ..., : SHEET.height, :
+    ]
 
 
 def grid(values):
@@ -122,14 +132,16 @@ def test_predict(channels):
 @pytest.mark.parametrize("free", [6, 8])
 def test_fitted_weights_solve_the_ridge_regression(channels, free):
     (at, plain, matrices), shared, shape = beliefs(channels), 0.6, (7, 6, 5, 4, 3, 2, 1)
-    window = Window.of(shape, prediction.moments(free), SHEET.stride)
+    window = Window.of(shape, prediction.moments(free), SHEET.stride, cell=2)
     prediction.fit_weights(at, Fit(PAIRS[:free], shared), window)
 
     means = pair_means(plain.estimate)
     terms = np.concatenate([means[:free], [plain.estimate]]) - np.tensordot(BASE_WEIGHTS, means, 1)
     terms -= shared * terms.mean(axis=1, keepdims=True)
     trust = trust_in(plain, *prediction.FITTING_TRUST) * 30 / (np.trace(matrices) + 1.5)
-    moments = ring(trust * np.einsum("ichw,jchw->ijhw", terms, terms), shape).transpose(2, 3, 0, 1)
+    moments = ring(trust * np.einsum("ichw,jchw->ijhw", terms, terms), shape, 2).transpose(
+        2, 3, 0, 1
+    )
     matrix = moments[..., :free, :free] * (1 + prediction.DAMPING * np.eye(free))
     change = np.linalg.solve(matrix + prediction.RIDGE * np.eye(free), moments[..., :free, free:])
     change = np.pad(change[..., 0].transpose(2, 0, 1), [(0, len(PAIRS) - free), (0, 0), (0, 0)])
@@ -138,10 +150,11 @@ def test_fitted_weights_solve_the_ridge_regression(channels, free):
 
 
 @CHANNELS
-def test_pool_covariance(channels):
+@pytest.mark.parametrize("cell", [1, 2])
+def test_pool_covariance(channels, cell):
     (at, plain, _), shape = beliefs(channels), (7, 6, 5, 4, 3, 2, 1)
     spread = Spread((0.4, 0.3, 0.2, 0.1), scale=0.8, floor=0.1, peak=0.2, trust=(0.3, 0.1))
-    window = Window.of(shape, len(at.covariance) + 1, SHEET.stride)
+    window = Window.of(shape, len(at.covariance) + 1, SHEET.stride, cell)
     kept = np.zeros((prediction.ERROR_ROWS, channels + 1, SHEET.stride + 2), np.float32)
     prediction.pool_covariance(at, spread, window, kept)
 
@@ -150,7 +163,7 @@ def test_pool_covariance(channels):
 
     trust, excess = trust_in(plain, *spread.trust), plain.estimate - plain.prediction
     errors = np.where(plain.summary[0] > 0.5, plain.estimate, plain.observed) - plain.prediction
-    sums, total = ring(trust * outer(errors), shape), ring(trust, shape)
+    sums, total = ring(trust * outer(errors), shape, cell), ring(trust, shape, cell)
     for (pair, share), side in product(enumerate(spread.near), (1, -1)):
         there = side * PAIRS[pair][0], side * PAIRS[pair][1]
         faith = share * shifted(trust, *there, "constant")
@@ -190,3 +203,17 @@ def test_weighing_is_bayes_rule(channels, freedom):
         np.testing.assert_allclose(hit[:, y, x], weights @ patterns, atol=1e-4)
         mended = plain.prediction[:, y, x] + weights[:-1] @ values
         np.testing.assert_allclose(estimate[:, y, x], mended, atol=1e-3)
+
+
+@CHANNELS
+def test_the_screens_distances(channels):
+    picture, (_, shape, spread, _) = 12 * planes(channels, 0), GRAIN
+    means, identity = pair_means(picture), np.eye(channels)[..., None, None]
+    errors, rise = picture - means[:4].mean(axis=0), 2 * (means[0] + means[1] - means[4] - means[5])
+    power = np.mean(rise**2, axis=0)
+    bump = spread.peak * rise * power / (power + prediction.LEAST_RISE**2)
+    pooled = ring(errors[:, None] * errors, shape, 2) / ring(np.ones_like(power), shape, 2)
+    matrices = (spread.scale * pooled + bump[:, None] * bump) * (1 + prediction.SLACK * identity)
+    inverses = np.linalg.inv((matrices + spread.floor * identity).transpose(2, 3, 0, 1))
+    expected = np.einsum("ihw,hwij,jhw->hw", errors, inverses, errors)
+    np.testing.assert_allclose(squared_distances(3 * picture, 3), expected, rtol=1e-3, atol=1e-4)

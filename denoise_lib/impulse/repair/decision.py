@@ -25,7 +25,7 @@ def is_convincing(inference: Inference) -> bool:
     """Whether enough hits are beyond doubt, take values as impulses do, and lie at random."""
     if inference.impulses.density >= MOST_DENSITY:
         return False
-    clear = _clear_cases(inference)
+    clear = clear_cases(inference)
     return _are_many(inference, clear) and _are_varied(inference) and _are_random(inference, clear)
 
 
@@ -56,7 +56,7 @@ def _is_peppered_in_colour(model: Impulses) -> bool:
     return model.is_salt_and_pepper and model.single > 0.7 * model.density
 
 
-def _clear_cases(inference: Inference) -> Mask:
+def clear_cases(inference: Inference) -> Mask:
     """The pixels that were hit beyond doubt."""
     clear = (inference.touched > 0.9) & (inference.sheet.inside > 0)
     limit = np.full_like(inference.distance, CLEAR_DISTANCE)

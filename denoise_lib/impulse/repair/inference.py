@@ -41,6 +41,8 @@ class Tails(NamedTuple):
     freedom: int
     window: Shape
     spread: Spread
+    cell: int = 1
+    """So many rows share the sums over the window."""
 
 
 _NEAR, _TRUST = (0.04, 0.04, 0.03, 0.03), (0.15, 0.05)
@@ -106,7 +108,7 @@ class Inference:
             self._pool_covariance()
         self._weigh()
 
-    def fit_weights(self, pairs: int = len(PAIRS)) -> None:
+    def fit_weights(self, pairs: int = len(PAIRS), cell: int = 2) -> None:
         """Give each pixel the weights that work best around it, so that they follow edges.
 
         Only so many ``pairs`` are free. The cost grows with the square of their number.
@@ -116,7 +118,7 @@ class Inference:
         model = self.impulses
         has_others = len(self.hit) > 1 and self.ideas.other_channels
         shared = 0.65 + (0.25 - 0.08 * model.uniform) * model.single / (model.density or 1)
-        window = Window.of(FITTING_WINDOW, kernels.moments(pairs), self.sheet.stride)
+        window = Window.of(FITTING_WINDOW, kernels.moments(pairs), self.sheet.stride, cell)
         kernels.fit_weights(self._beliefs, Fit(PAIRS[:pairs], float(shared * has_others)), window)
 
     def variance(self) -> Planes:
@@ -144,10 +146,10 @@ class Inference:
         self.sheet.mirror(self.estimate)
 
     def _pool_covariance(self) -> None:
-        (_, shape, spread), channels = self.tails, len(self.hit)
+        (_, shape, spread, cell), channels = self.tails, len(self.hit)
         if not self.ideas.near_neighbours:
             spread = spread._replace(near=(0.0,) * len(spread.near))
-        window = Window.of(shape, len(self.covariance) + 1, self.sheet.stride)
+        window = Window.of(shape, len(self.covariance) + 1, self.sheet.stride, cell)
         kept = blank(ERROR_ROWS, channels + 1, self.sheet.stride + LINE)
         kernels.pool_covariance(self._beliefs, spread, window, kept)
         if not self.ideas.other_channels and channels > 1:

@@ -23,6 +23,9 @@ from denoise_lib.impulse.repair.prediction import PAIRS, SMALL_WINDOW
 HALO = 32
 """Each pass reaches 9 pixels or more, but influence fades: past this it is lost in rounding."""
 
+ALIGNMENT = 2
+"""So many rows share their weights, so a tile starts at a multiple of it."""
+
 MOST_DENSITY = 0.9
 NARROW, WIDE = (3, 2, 1), SMALL_WINDOW
 

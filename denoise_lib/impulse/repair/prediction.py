@@ -33,7 +33,7 @@ LEAST_RISE = 5.0
 SLACK = 2e-3
 """Widens each variance, so that no channel ever follows exactly from the others."""
 
-ERROR_ROWS = 16
+ERROR_ROWS = 32
 """A window's reach and a block of rows fit in so many."""
 
 SMALL_WINDOW = (7, 6, 3, 1)
@@ -95,13 +95,14 @@ def moments(pairs: int) -> int:
     return pairs * (pairs + 3) // 2
 
 
-def _outer(vector: Symbol, weight: Symbol = 1) -> Symbol:
+def outer(vector: Symbol, weight: Symbol = 1) -> Symbol:
+    """The lower triangle of a vector's outer product with itself, times ``weight``."""
     weighted = vector * weight
     return np.array([weighted[i] * vector[j] for i, j in triangle(len(vector))])
 
 
-def _pair_sums(at: Beliefs, y: Symbol, x: Symbol) -> Symbol:
-    picture, c = at.estimate, at.channels
+def pair_sums(picture: Symbol, c: Symbol, y: Symbol, x: Symbol) -> Symbol:
+    """(pairs, channels): the sums of the ``PAIRS`` round a pixel."""
     return np.array([picture[c, y + i, x + j] + picture[c, y - i, x - j] for i, j in PAIRS])
 
 
@@ -122,10 +123,10 @@ def each_pixel(at: Beliefs) -> Iterator[tuple[Symbol, Symbol]]:
             yield y, x
 
 
-def _each_pooled(at: Beliefs, window: Window, terms: Symbol) -> Symbol:
+def _each_pooled(at: Beliefs, window: Window, terms: Symbol, step: Symbol = 1) -> Symbol:
     """The margin's first row, where nothing is trusted, stands in for all below the picture."""
-    first, stop = _rows(at)
-    return pooling(window, first, stop, at.inside.shape[2], lambda y, x: terms(at_most(y, stop), x))
+    rows, width = _rows(at), at.inside.shape[2]
+    return pooling(window, rows, width, lambda y, x: terms(at_most(y, rows[1]), x), step)
 
 
 @kernel
@@ -136,7 +137,7 @@ def pool(plane: Symbol, window: Window) -> None:
     def terms(y: Symbol, x: Symbol) -> Symbol:
         return [choose(y < bottom, plane[0, at_most(y, bottom - 1), x], 0)]
 
-    for y, x, (total,) in pooling(window, 0, bottom, width, terms):
+    for y, x, (total,) in pooling(window, (0, bottom), width, terms):
         plane[0, y, x] = total
 
 
@@ -164,12 +165,14 @@ def predict(at: Beliefs) -> None:
     """Predict each pixel from its repaired neighbours."""
     for y, x in each_pixel(at):
         weights = at.weights[range(len(PAIRS)), y, x]
-        at.prediction[at.channels, y, x] = 0.5 * (weights @ _pair_sums(at, y, x))
+        at.prediction[at.channels, y, x] = 0.5 * (
+            weights @ pair_sums(at.estimate, at.channels, y, x)
+        )
 
 
 def _moments(at: Beliefs, fit: Fit, y: Symbol, x: Symbol) -> Symbol:
     """A pixel's part in the normal equations: the lower triangle, then the right-hand side."""
-    sums, count = _pair_sums(at, y, x), len(at.channels)
+    sums, count = pair_sums(at.estimate, at.channels, y, x), len(at.channels)
     base = BASE_WEIGHTS[BASE_WEIGHTS != 0] @ sums[BASE_WEIGHTS != 0]
     variance = at.covariance[DIAGONAL[:count], y, x].sum()
     trust = _trust(at, y, x, *FITTING_TRUST) * 30 / (variance + 1.5)
@@ -201,9 +204,11 @@ def _solve(sums: Symbol, size: int) -> Symbol:
 
 @kernel
 def fit_weights(at: Beliefs, fit: Fit, window: Window) -> None:
-    """Give each pixel the weights, adding up to 1, that best predict the trusted ones around it."""
-    for y, x, sums in _each_pooled(at, window, partial(_moments, at, fit)):
-        at.weights[range(len(PAIRS)), y, x] = _solve(sums, len(fit.pairs))
+    """Give each cell the weights, adding up to 1, that best predict the trusted pixels round it."""
+    for y, x, sums in _each_pooled(at, window, partial(_moments, at, fit), window.cell):
+        weights = _solve(sums, len(fit.pairs))
+        for row in span(y, y + window.cell):
+            at.weights[range(len(PAIRS)), row, x] = weights
 
 
 def _errors(at: Beliefs, spread: Spread, kept: Symbol, y: Symbol, x: Symbol) -> Symbol:
@@ -216,7 +221,7 @@ def _errors(at: Beliefs, spread: Spread, kept: Symbol, y: Symbol, x: Symbol) -> 
     value = choose(at.summary[0, y, x] > 0.5, at.estimate[here], at.observed[here])
     error, trust = value - at.prediction[here], _trust(at, y, x, *spread.trust)
     kept[y % ERROR_ROWS, range(len(error) + 1), x + 1] = trust, *error
-    return [*_outer(error, trust), trust]
+    return [*outer(error, trust), trust]
 
 
 def _covariance(
@@ -230,16 +235,22 @@ def _covariance(
     for (pair, share), side in product(enumerate(spread.near), (1, -1)):
         row, column = y + side * PAIRS[pair][0], x + (1 + side * PAIRS[pair][1])
         trust, *error = kept[row % ERROR_ROWS, range(count + 1), column]
-        products += _outer(np.array(error) + excess * at.weights[pair, y, x], share * trust)
+        products += outer(np.array(error) + excess * at.weights[pair, y, x], share * trust)
         total += share * trust
-    across, down, _, _, wide, tall, *_ = _pair_sums(at, y, x)
     matrix = products * (at.inside[0, y, x] * spread.scale / at_least(total, 1e-3))
+    around = pair_sums(at.estimate, c, y, x)
+    at.covariance[range(len(matrix)), y, x] = widened(matrix, around, spread)
+
+
+def widened(matrix: Symbol, around: Symbol, spread: Spread) -> Symbol:
+    """A covariance with its floor, and with room for the peak that the ``pair_sums`` suggest."""
+    across, down, _, _, wide, tall, *_ = around
     rise = across + down - wide - tall
-    size = (rise @ rise) * (1 / (count * LEAST_RISE**2))
-    matrix += _outer(rise * (spread.peak * size / (1 + size)))
-    for entry, (i, j) in enumerate(triangle(count)):
-        widened = matrix[entry] * (1 + SLACK) + spread.floor
-        at.covariance[entry, y, x] = widened if i == j else matrix[entry]
+    size = (rise @ rise) * (1 / (len(rise) * LEAST_RISE**2))
+    matrix = matrix + outer(rise * (spread.peak * size / (1 + size)))
+    variances = list(DIAGONAL[: len(rise)])
+    matrix[variances] = matrix[variances] * (1 + SLACK) + spread.floor
+    return matrix
 
 
 @kernel

@@ -73,6 +73,9 @@ def _mirror(grid: Symbol, width: Symbol, rows: Symbol, columns: Symbol) -> None:
     for plane in span(0, grid.shape[0]):
         for y in span(0, grid.shape[1]):
             source = rows[y].index()
-            for start, stop in ((0, MARGIN), (MARGIN + width * y.equals(source).index(), grid.shape[2])):
+            for start, stop in (
+                (0, MARGIN),
+                (MARGIN + width * y.equals(source).index(), grid.shape[2]),
+            ):
                 for x in span(start, stop):
                     grid[plane, y, x] = grid[plane, source, columns[x].index()]

@@ -3,7 +3,7 @@
 from denoise_lib.core.arrays import Planes
 from denoise_lib.files.trees import as_tree
 from denoise_lib.impulse.likelihoods import Likelihoods
-from denoise_lib.impulse.repair.passes import HALO
+from denoise_lib.impulse.repair.passes import ALIGNMENT, HALO
 from denoise_lib.pipeline.method import Method, Request
 from denoise_lib.pipeline.step import Step, on_planes
 
@@ -29,7 +29,7 @@ def gp_steps(request: Request) -> list[Step]:
         f"{opening} judges each value by how likely it is. "
         "What it flags takes the value that its neighbours and the other channels predict."
     )
-    return [Step(title, explanation, on_planes(run), HALO)] if impulses.density else []
+    return [Step(title, explanation, on_planes(run), HALO, ALIGNMENT)] if impulses.density else []
 
 
 METHODS = (

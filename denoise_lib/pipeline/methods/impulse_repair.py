@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from denoise_lib.impulse.repair.passes import HALO, repair, unsmear
+from denoise_lib.impulse.repair.passes import ALIGNMENT, HALO, repair, unsmear
 from denoise_lib.pipeline.method import Request
 from denoise_lib.pipeline.step import Step, on_planes
 
@@ -26,12 +26,11 @@ def impulse_steps(request: Request) -> list[Step]:
     if not impulses.density:
         return []
     run = on_planes(partial(repair, impulses=impulses, strength=request.strength))
-    return [
-        Step("Repair impulses", SPIKES_EXPLANATION if impulses.smeared else EXPLANATION, run, HALO)
-    ]
+    explanation = SPIKES_EXPLANATION if impulses.smeared else EXPLANATION
+    return [Step("Repair impulses", explanation, run, HALO, ALIGNMENT)]
 
 
 def smear_steps(request: Request) -> list[Step]:
     """Undo what JPEG made of impulses. This changes nearly every value."""
     run = partial(unsmear, impulses=request.channel.impulses, strength=request.strength)
-    return [Step("Repair smeared impulses", SMEAR_EXPLANATION, on_planes(run), HALO)]
+    return [Step("Repair smeared impulses", SMEAR_EXPLANATION, on_planes(run), HALO, ALIGNMENT)]
