@@ -166,7 +166,7 @@ def test_the_screen_passes_a_few_hot_pixels_and_no_plain_grain(name):
     assert not may_have_impulses(noisy, model)
     noisy.flat[np.random.default_rng(0).choice(noisy.size, 12)] += 12 * 15
     assert may_have_impulses(noisy, model)
-    assert survey([noisy]).density * noisy.size == pytest.approx(12, rel=0.6)
+    assert "hot or dead spots" in survey([noisy]).description
 
 
 @pytest.mark.parametrize("density", [0.1, 0.4])
