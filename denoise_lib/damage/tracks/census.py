@@ -23,8 +23,8 @@ DIP, MOST_DIPS = 5.0, 0.003
 """A picture is too detailed if more than this share of it lies so many typical differences
 below the pixels to both sides."""
 
-LEAST_LENGTH, LEAST_HEIGHT = 3, 6.0
-"""A track spans so many pixels that are so many deviations high."""
+LEAST_LENGTH, LEAST_HEIGHT = 5, 6.0
+"""A track spans so many pixels that are so many deviations high. A narrow flash spans fewer."""
 
 MOST_LOOKED_AT = 4000
 """Of the pixels that stand out, for the first sign of a track."""

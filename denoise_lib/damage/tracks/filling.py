@@ -12,7 +12,7 @@ import numpy as np
 from denoise_lib.core.arrays import Mask
 from denoise_lib.damage.tracks.frame import BATCH, MARGIN, Floats, Frame, Places, offsets
 from denoise_lib.damage.tracks.optics import ELECTRONS, Optics
-from denoise_lib.damage.tracks.sharpness import breaks_bound
+from denoise_lib.damage.tracks.sharpness import breaks_bound, may_be_light
 
 REACH, NEAREST = 3, 16
 """A pixel is predicted from so many known ones, in the square that reaches so far."""
@@ -69,16 +69,17 @@ def fill_hits(
 
 def _flanks(frame: Frame, seeds: Places, optics: Optics) -> Places:
     """The pixels near the seeds that stand above the ground, and may be part of a hit."""
-    flat, seen, front, ground = frame.flat, seeds, seeds, frame.ground(seeds)
+    flat, seen, front, grounds = frame.flat, seeds, seeds, [frame.ground(seeds)]
     for _ in range(FLANK_PIXELS):
-        around, least = frame.around(front, 1), ground + 2 * frame.noise(front)
+        around, least = frame.around(front, 1), grounds[-1] + 2 * frame.noise(front)
         parent, side = np.nonzero((flat[around] > least[:, np.newaxis]) & ~np.isin(around, seen))
-        places, ground = around[parent, side], ground[parent]
+        places, ground = around[parent, side], grounds[-1][parent]
         fits = flat[places] - ground < CLIMB * (flat[front[parent]] - ground)
         fits |= breaks_bound(frame, places, ground, optics)
         front, first = np.unique(places[fits], return_index=True)
-        ground, seen = ground[fits][first], np.concatenate([seen, front])
-    return seen[len(seeds) :]
+        seen, grounds = np.concatenate([seen, front]), [*grounds, ground[fits][first]]
+    is_light = may_be_light(frame, seen, np.concatenate(grounds), optics)
+    return seen[len(seeds) :][~is_light[len(seeds) :]]
 
 
 def _predictor(frame: Frame, difference: Frame | None, unknown: Mask) -> Callable[[Places], Guess]:

@@ -34,6 +34,9 @@ GROUND_QUANTILE, GROUND_BIAS = 0.3, 0.65
 """The ground is a low quantile of a ring, which a star or a track in the ring does not lift.
 In noise alone, the lower of two lies so many deviations below the mean."""
 
+UNKNOWN_NOISE = 1e9
+"""In ranges: where there is nothing to measure it on, nothing stands out."""
+
 FAINTEST_NOISE = 1e-5
 """Of the range, for floats that show no noise. For whole numbers it is half a count."""
 
@@ -109,7 +112,7 @@ class Frame:
         sparse = self.plane[::2, ::2]
         twists = np.abs(np.diff(np.diff(sparse, axis=0), axis=1)) / 2
         if not twists.size:
-            return np.full((1, 1), np.inf, np.float32)
+            return np.full((1, 1), UNKNOWN_NOISE, np.float32)
         height, width = (min(length, BLOCK // 2) for length in twists.shape)
         rows, columns = len(twists) // height, twists.shape[1] // width
         blocks = twists[: rows * height, : columns * width].reshape(rows, height, columns, width)
@@ -117,7 +120,7 @@ class Frame:
         found = quantiles(blocks, [0.6])[0] / 0.842  # that of a normal distribution
         known = np.isfinite(found)
         total, count = ndimage.uniform_filter([np.where(known, found, 0), known], (1, 3, 3))
-        smooth = np.where(count > 0.01, total / np.maximum(count, 0.01), np.inf)
+        smooth = np.where(count > 0.01, total / np.maximum(count, 0.01), UNKNOWN_NOISE)
         return np.maximum(smooth, self.least_noise).astype(np.float32)
 
     def ground(self, places: Places) -> Floats:

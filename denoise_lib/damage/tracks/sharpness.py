@@ -36,6 +36,10 @@ POINT_SIDE, SURE_SMALL = 3, 4.0
 """A group that fits in such a square may be a faint star. So it is held against the steepest point
 that the optics may give, and must break that bound by so many deviations."""
 
+LOWERINGS, LIGHT_SHARE, REMAINS = 8, 0.9, 6.5
+"""After so many rounds of lowering, light still has this share of its height. A hit three pixels
+thick is then left with about exp(``REMAINS`` × fall) deviations."""
+
 SATURATED = 0.99
 """Of the highest value."""
 
@@ -125,6 +129,21 @@ def breaks_bound(frame: Frame, places: Places, ground: Floats, optics: Optics) -
     one, own, other = _profiles(frame, places, ground, 1)
     least = own * np.exp(-LEEWAY * optics.fall * SQUARED_LENGTHS)
     return (_lack(one, other, least) > 1).any(axis=0)
+
+
+def may_be_light(frame: Frame, places: Places, ground: Floats, optics: Optics) -> Mask:
+    """Which of these pixels the optics allow to be light, if all the others are.
+
+    Each is lowered to its bound, again and again. A star stays, and a hit crumbles from its rim.
+    """
+    flat, noise, steps = frame.flat.copy(), frame.noise(places), frame.steps(DIRECTIONS)[:, None]
+    most = np.exp(LEEWAY * optics.fall * SQUARED_LENGTHS)
+    for _ in range(LOWERINGS):
+        one, other = (np.maximum(flat[places + each] - ground, noise) for each in (steps, -steps))
+        bound = np.fmin.reduce(most * np.sqrt(one * other))
+        flat[places] = np.fmin(flat[places], ground + bound)
+    remains = max(np.exp(REMAINS * optics.fall), NOISE_HEIGHT) * noise
+    return flat[places] - ground > np.maximum(LIGHT_SHARE * (frame.flat[places] - ground), remains)
 
 
 def touching(frame: Frame, places: Places, reach: int = 1) -> NDArray[np.intp]:

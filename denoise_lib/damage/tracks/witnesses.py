@@ -10,14 +10,23 @@ from denoise_lib.core.arrays import Mask
 from denoise_lib.damage.tracks.frame import Floats, Frame, Places, quantiles
 from denoise_lib.damage.tracks.sharpness import Sharp, breaks_bound, find_sharp, touching
 
-MATCHED_SIDE = 512
-"""The drift between two frames is measured on so much of their middles."""
+MATCHED_SIDE, MATCHED = 512, 0.4
+"""The drift between two frames is measured on so much of their middles, and believed from that
+correlation."""
 
-CLIPPED = 10.0
-"""In deviations. Nothing higher counts for more in that, or tracks would be matched up."""
+CLIPPED = 5.0
+"""In deviations. Nothing higher counts for more in that, or the brightest hit would decide."""
 
 CELL = 4
 """Scenes are compared by the medians of squares of this side, which a track hardly moves."""
+
+ALIKE = 0.7
+"""The correlation from which two frames' contrasts tell how their exposures differ."""
+
+ALONE, CONTINUED = 0.5, 0.08
+"""A change of focus or a small shift leaves sharp remains in a difference too. So a hit that shows
+only there must reach the first share of the scene's own contrast; or the second, where it
+continues one that is sure."""
 
 PRESENT = 0.5
 """What has this share of its height in another frame is there too."""
@@ -44,7 +53,9 @@ def witnesses_among(frame: Frame, others: Iterable[Frame]) -> list[Witness]:
             continue
         own, theirs = own[both].astype(np.float64), theirs[both].astype(np.float64)
         chance = np.median(frame.noise_map) ** 2 / CELL  # well above the variance of such a median
-        gain = np.sqrt(max(own.var(), chance) / max(theirs.var(), chance)).clip(1 / 4, 4)
+        variances, shared = np.array([own.var(), theirs.var()]) + chance, np.cov(own, theirs)[0, 1]
+        is_alike = shared > ALIKE * np.sqrt(variances.prod())
+        gain = np.sqrt(variances[0] / variances[1]).clip(1 / 4, 4) if is_alike else 1.0
         if np.var(own - gain * theirs) < own.var() + chance:
             offset = np.median(own - gain * theirs)
             still = frame.holding(other.plane * np.float32(gain) + np.float32(offset))
@@ -55,12 +66,29 @@ def witnesses_among(frame: Frame, others: Iterable[Frame]) -> list[Witness]:
 
 
 def sharp_and_difference(frame: Frame, witnesses: Sequence[Witness]) -> tuple[Sharp, Frame | None]:
-    """What is too sharp and absent from the witnesses, and the frame less what they show."""
+    """What is too sharp and absent from the witnesses, and the frame less what they show.
+
+    That difference also brings out the hits that the scene's detail hides.
+    """
     sharp = find_sharp(frame)
     if not witnesses:
         return sharp, None
     difference = _difference_from(frame, witnesses)
-    return _in_one_frame(frame, _with_hidden(frame, difference, sharp), witnesses), difference
+    new = find_sharp(difference, sharp.optics)
+    places = new.places
+    around = frame.around(places, 1)
+    contrast = np.ptp(frame.flat[around] - difference.flat[around], axis=1)
+    is_hidden = difference.flat[places] > ALONE * contrast
+    is_hidden &= breaks_bound(frame, places, frame.ground(places), sharp.optics)
+    sharp = _in_one_frame(frame, _joined(frame, sharp, places[is_hidden]), witnesses)
+    goes_on = np.isin(new.labels, new.labels[np.isin(places, sharp.places)])
+    goes_on &= difference.flat[places] > CONTINUED * contrast
+    return _joined(frame, sharp, places[goes_on]), difference
+
+
+def _joined(frame: Frame, sharp: Sharp, places: Places) -> Sharp:
+    places = np.union1d(sharp.places, places)
+    return Sharp(places, touching(frame, places), sharp.optics)
 
 
 def _in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sharp:
@@ -85,21 +113,6 @@ def _difference_from(frame: Frame, witnesses: Sequence[Witness]) -> Frame:
     return frame.holding(frame.plane - np.where(agree, mean, lowest))
 
 
-def _with_hidden(frame: Frame, difference: Frame, sharp: Sharp) -> Sharp:
-    """Add the hits that the scene's detail hides, and that stand out in the difference.
-
-    A change of focus or a small shift leaves sharp remains there too. So they must be large beside
-    the scene's own contrast, and too sharp in the frame as well.
-    """
-    places = find_sharp(difference, sharp.optics).places
-    around = frame.around(places, 1)
-    scene = frame.flat[around] - difference.flat[around]
-    places = places[difference.flat[places] > np.ptp(scene, axis=1) / 2]
-    places = places[breaks_bound(frame, places, frame.ground(places), sharp.optics)]
-    places = np.union1d(sharp.places, places)
-    return Sharp(places, touching(frame, places), sharp.optics)
-
-
 def _highest_near(frame: Frame, places: Places) -> Floats:
     return np.fmax.reduce(frame.flat[frame.around(places, 1)], axis=1)
 
@@ -113,18 +126,25 @@ def _cells(plane: Floats) -> Floats:
 
 
 def _drift(frame: Frame, other: Frame) -> tuple[int, ...]:
-    """The shift of ``other`` that fits best, if that stands out from all that chance gives."""
-    middle = tuple(
-        slice(max(n - MATCHED_SIDE, 0) // 2, (n + MATCHED_SIDE) // 2) for n in frame.plane.shape
-    )
-    spectra, most = [], CLIPPED * np.median(frame.noise_map)
-    for plane in (frame.plane[middle], other.plane[middle]):
-        known: Mask = ~np.isnan(plane)
-        plane = np.where(known, plane, plane[known].mean() if known.any() else 0)
-        detail = ndimage.uniform_filter(plane, 3) - ndimage.uniform_filter(plane, 25)
-        spectra.append(fft.rfft2(detail.clip(-most, most)))
-    fit = fft.irfft2(spectra[0] * spectra[1].conj(), detail.shape)
-    if not fit.max() > max(8 * fit.std(), 1.05 * fit[0, 0]):
+    """The shift of ``other`` that fits best, if it matches a good part of both frames' detail."""
+    noise = np.median(frame.noise_map)
+    own, theirs = _detail(frame.plane, noise), _detail(other.plane, noise)
+    fit = fft.irfft2(fft.rfft2(own) * fft.rfft2(theirs).conj(), own.shape)
+    if not fit.max() > max(
+        MATCHED * np.linalg.norm(own) * np.linalg.norm(theirs), 1.05 * fit[0, 0]
+    ):
         return 0, 0
     best = np.unravel_index(fit.argmax(), fit.shape)
     return tuple(int((at + n // 2) % n - n // 2) for at, n in zip(best, fit.shape, strict=True))
+
+
+def _detail(plane: Floats, noise: float) -> Floats:
+    """What stands out in the middle of a plane, without the thin lines, which would be matched up."""
+    starts = (max(length - MATCHED_SIDE, 0) // 2 for length in plane.shape)
+    plane = plane[*(slice(start, start + MATCHED_SIDE) for start in starts)]
+    known: Mask = ~np.isnan(plane)
+    plane = np.where(known, plane, plane[known].mean() if known.any() else 0)
+    plane = ndimage.minimum_filter(plane, 2)
+    detail = ndimage.uniform_filter(plane, 3) - ndimage.uniform_filter(plane, 25)
+    detail = (detail / noise - 1).clip(0, CLIPPED)
+    return detail - detail.mean()
