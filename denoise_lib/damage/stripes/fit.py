@@ -27,6 +27,12 @@ ROUNDS, FADING_ROUNDS = 3, 2
 
 FLAT_WINDOW = 5
 
+SHADING, SHADING_WINDOW = 5.0, 7
+"""A place's mean step does not average away along a line, so its square counts so many times."""
+
+SLOPE_BLUR = 25.0
+"""In lines: what the steps have in common over this distance is the slope of the scene."""
+
 FLATTEST = 0.02
 """As a share of the usual variance. It keeps a blank patch from outweighing all else."""
 
@@ -159,17 +165,19 @@ class _Steps:
 
     def sums(self, residual: Floats) -> _Sums:
         """Along the whole of each line."""
-        w, u, d = self._weights(residual), self.light, self.values
+        shading = ndimage.uniform_filter(self.known * residual, SHADING_WINDOW)
+        w, u, d = self._weights(residual, SHADING * shading**2), self.light, self.values
         bands = np.linspace(0, len(w), min(BANDS, len(w)), endpoint=False).astype(int)
-        weights, steps = (np.add.reduceat(x, bands, dtype=np.float64) for x in (w, w * d))
+        weights, rests = (np.add.reduceat(x, bands, dtype=np.float64) for x in (w, w * residual))
         weight = weights.sum(axis=0)
-        light, step = (w * u).sum(axis=0) / weight, steps.sum(axis=0) / weight
-        scatter = np.median((weights * (steps / weights - step) ** 2).sum(axis=0))
-        inflation = max(scatter / max(len(bands) - 1, 1), 1.0)
+        light, step, rest = (x.sum(axis=0) / weight for x in (w * u, w * d, rests))
+        scatter = ndimage.uniform_filter1d((weights * (rests / weights - rest) ** 2).sum(axis=0), 3)
+        inflation = np.maximum(scatter / max(len(bands) - 1, 1), 1.0)
         u = u - light.astype(np.float32)
         spread = np.einsum("ij,ij,ij->j", w, u, u).astype(np.float64) + _TINY
         slope = np.einsum("ij,ij,ij->j", w, u, d - step.astype(np.float32)) / spread
-        step -= np.average(step, weights=np.minimum(weight, np.median(weight)))  # the scene's slope
+        even = np.minimum(weight, np.median(weight))
+        step -= np.divide(*ndimage.gaussian_filter1d([rest * even, even], SLOPE_BLUR))
         return _Sums(self.lag, weight / inflation, light, step, spread / inflation, slope)
 
     def near_knots(self, residual: Floats, shares: Floats) -> _Means:
@@ -178,12 +186,12 @@ class _Steps:
         total = (shares.T @ weights).astype(np.float64)
         return _Means(self.lag, shares.T @ (weights * self.values) / total, 1 / total)
 
-    def _weights(self, residual: Floats) -> Floats:
+    def _weights(self, residual: Floats, more: Floats | float = 0.0) -> Floats:
         """Each line's sum is one over the variance of its weighted mean."""
         variance = ndimage.uniform_filter(self.known * residual**2, FLAT_WINDOW) / self._around
         some = variance.ravel()[:: variance.size // 5000 | 1]
         usual = np.median(some[some > 1e-6]) if some.max() > 1e-6 else 1e-6
-        variance = np.abs(variance) + FLATTEST * usual
+        variance = np.abs(variance) + FLATTEST * usual + more
         weights = self.known / (variance * np.sqrt(variance))
         weights *= weights.sum(axis=0) / ((weights * variance * weights).sum(axis=0) + _TINY**2)
         return weights + np.float32(_TINY)
@@ -226,15 +234,15 @@ def _local_prior(lag: int, steps: Floats, variances: Floats) -> Floats:
 
 
 def _scene_variance(lag: int, steps: Floats, variances: Floats, prior: Floats) -> float:
-    """Twice the likeliest variance of the steps that the scene has all along its lines: to take
-    scene for stripes costs more than to leave some."""
+    """The variance of the steps that the scene has all along its lines. It is half as much again
+    as the likeliest: to take scene for stripes costs more than to leave some."""
 
     def cost(scene: float) -> float:
         trust = 1 / (MARGIN * variances + scene)
         _, gained = _solve([_Equations(lag, trust[None, None], trust[None] * steps)], prior[None])
         return float(trust @ steps**2 - np.log(trust).sum() - gained)
 
-    return 2 * min(np.median(prior) / np.geomspace(2, WIDEST, 10) ** 2, key=cost)
+    return 1.5 * min(np.median(prior) / np.geomspace(2, WIDEST, 10) ** 2, key=cost)
 
 
 def _solve(equations: Sequence[_Equations], priors: Floats) -> tuple[Floats, float]:
