@@ -1,6 +1,7 @@
 """Seeded star fields, and cosmic rays to put on them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,26 @@ def drawn_hit(rng: np.random.Generator, deviation: float) -> Floats:
     hit = np.zeros(path.max(axis=1) + 1)
     hit[*path] = 10 * deviation * 5 ** rng.random() * rng.uniform(1, 2, length)
     return hit
+
+
+def read_hits(path: Path) -> dict[int, Floats]:
+    """A small picture of each hit in one of imSim's tables, whose rows are runs of pixels."""
+    from astropy.io import fits
+
+    runs: dict[int, list[tuple[int, int, Floats]]] = {}
+    table = fits.getdata(path, 1)
+    for number, *run in zip(
+        *(table[c] for c in ("fp_id", "y0", "x0", "pixel_values")), strict=True
+    ):
+        runs.setdefault(int(number), []).append((int(run[0]), int(run[1]), run[2]))
+    hits = {}
+    for number, own in runs.items():
+        top, left = np.min([(row, column) for row, column, _ in own], axis=0)
+        bottom, right = np.max([(row + 1, column + len(v)) for row, column, v in own], axis=0)
+        hits[number] = hit = np.zeros((bottom - top, right - left))
+        for row, column, values in own:
+            hit[row - top, column - left : column - left + len(values)] = values
+    return hits
 
 
 def pasted(frame: Image, hits: Sequence[Floats], rng: np.random.Generator) -> Corrupted:

@@ -6,7 +6,7 @@ The quickest tests come first.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -78,27 +78,39 @@ def is_plain(picture: Picture, colour: int, less: Picture | None = None) -> bool
     return False
 
 
-def has_lone_line(frame: Frame) -> bool:
-    """Whether any thin, bright line stands on a quiet ground, as a track does."""
+def lone_lines(frame: Frame) -> int:
+    """How many thin, bright lines stand on a quiet ground, as tracks do."""
     places = _in_lines(frame, frame.ridges(LEAST_HEIGHT))[:MOST_LOOKED_AT]
-    return len(_in_lines(frame, _on_quiet_ground(frame, places, LEAST_HEIGHT))) > 0
+    return _count(frame, _in_lines(frame, _on_quiet_ground(frame, places, LEAST_HEIGHT)))
+
+
+def outnumber_dark_ones(lines: int, frame: Frame, difference: Frame | None = None) -> bool:
+    """Whether so many bright lines are far more than the frame has dark ones.
+
+    The gap between two stars is none, and neither is what another frame's track leaves in the
+    difference: they do not lie below the frame's ground.
+    """
+    if not lines:
+        return False
+    negative, least = (difference or frame).negative, LEAST_HEIGHT / 2
+    places = _in_lines(frame, negative.ridges(LEAST_HEIGHT))
+    places = places[frame.ground(places) - frame.flat[places] > least * frame.noise(places)]
+    places = _in_lines(frame, _on_quiet_ground(negative, places, least))
+    return lines > ABOVE_DARK * _count(frame, places)
 
 
 def take_census(frame: Frame, witnesses: Sequence[Witness] = ()) -> Census | None:
     """Of what is too sharp and absent from the witnesses; None unless there are tracks."""
     sharp, difference = sharp_and_difference(frame, witnesses)
-    shown = difference or frame
-    places = _on_quiet_ground(shown, sharp.places, LEAST_HEIGHT)
+    places = _on_quiet_ground(difference or frame, sharp.places, LEAST_HEIGHT)
     height, width = extents(frame, places)
     length = np.maximum(height, width)
     is_track = length >= np.where(np.minimum(height, width) > 1, LEAST_LENGTH, LONG)
     is_speckled = _count(frame, sharp.places) > MOST_SPECKS * _count(frame, places[is_track])
     places = places[length >= LONG if is_speckled else is_track]
-    in_detail = len(_in_lines(frame, sharp.places)) > MOST_IN_DETAIL * len(places)
-    if (
-        not len(places)
-        or in_detail
-        or (tracks := _count(frame, places)) <= ABOVE_DARK * _dark(frame, shown)
+    tracks, in_lines = _count(frame, places), len(_in_lines(frame, sharp.places))
+    if in_lines > MOST_IN_DETAIL * len(places) or not outnumber_dark_ones(
+        tracks, frame, difference
     ):
         return None
     return Census(tracks, int(length.max()), LONG if is_speckled else 1, sharp.optics)
@@ -119,12 +131,3 @@ def _on_quiet_ground(frame: Frame, places: Places, deviations: float) -> Places:
     low, middle, high = quantiles(frame.flat[frame.around(places, MARGIN)], (0.1, 0.45, 0.7))
     spread = np.maximum((high - low) / 1.8, frame.noise(places))  # 1.8 deviations lie between
     return places[frame.flat[places] - middle > deviations * spread]
-
-
-def _dark(frame: Frame, shown: Frame) -> int:
-    """How many dark lines there are. The gap between two stars is none, and neither is what another
-    frame's track leaves in the difference: they do not lie below the frame's ground."""
-    negative, least = replace(shown, padded=-shown.padded), LEAST_HEIGHT / 2
-    places = negative.ridges(LEAST_HEIGHT)
-    places = places[frame.ground(places) - frame.flat[places] > least * frame.noise(places)]
-    return _count(frame, _in_lines(frame, _on_quiet_ground(negative, places, least)))

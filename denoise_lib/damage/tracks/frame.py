@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -41,6 +41,7 @@ FAINTEST_NOISE = 1e-5
 """Of the range, for floats that show no noise. For whole numbers it is half a count."""
 
 
+@cache
 def offsets(reach: int) -> NDArray[np.intp]:
     """The (rows, columns) from a pixel to each one of the square around it, itself included."""
     return np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
@@ -72,6 +73,13 @@ class Frame:
         if picture.valid is not None:
             frame.plane[~picture.valid[..., colour]] = np.nan
         return frame
+
+    @property
+    def negative(self) -> "Frame":
+        """With dark and bright exchanged, and the same noise."""
+        negative = replace(self, padded=-self.padded)
+        vars(negative)["noise_map"] = self.noise_map
+        return negative
 
     def holding(self, plane: Floats) -> "Frame":
         """Another plane of this shape and scale."""

@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from denoise_lib.core.picture import Picture
 from denoise_lib.damage.kind import Kind, Remedy, Sampled
-from denoise_lib.damage.tracks.census import Census, has_lone_line, is_plain, take_census
+from denoise_lib.damage.tracks.census import (
+    Census,
+    is_plain,
+    lone_lines,
+    outnumber_dark_ones,
+    take_census,
+)
 from denoise_lib.damage.tracks.frame import Frame
 from denoise_lib.damage.tracks.hits import repair_hits
 from denoise_lib.damage.tracks.witnesses import witnesses_among
@@ -75,9 +81,9 @@ def _look(picture: Picture, others: Sequence[Picture]) -> tuple[Census, bool] | 
     if not (by_itself or still):
         return None
     frame = Frame.of(picture, colour)
-    by_itself = by_itself and has_lone_line(frame)
+    by_itself = by_itself and outnumber_dark_ones(lone_lines(frame), frame)
     changes = (frame.holding(frame.plane - Frame.of(each, colour, frame).plane) for each in still)
-    if not (by_itself or any(map(has_lone_line, changes))):
+    if not (by_itself or any(map(lone_lines, changes))):
         return None
     witnesses = witnesses_among(frame, (Frame.of(other, colour, frame) for other in others))
     census = take_census(frame, witnesses) if witnesses or by_itself else None

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from denoise_lib.core.arrays import Mask
 from denoise_lib.damage.tracks.frame import Floats, Frame, Places
@@ -147,15 +147,20 @@ def may_be_light(frame: Frame, places: Places, ground: Floats, optics: Optics) -
 
 
 def touching(frame: Frame, places: Places, reach: int = 1) -> NDArray[np.intp]:
-    """A label for each of the sorted places, the same for those that are within ``reach``."""
-    if not len(places):
-        return places
+    """A label for each of the sorted places, the same for those that are within ``reach``.
+
+    Its time follows the number of places, where that of SciPy's ``label`` follows the picture's.
+    """
     around = frame.around(places, reach)
     around = around[:, around.shape[1] // 2 + 1 :]
-    found = np.searchsorted(places, around).clip(max=len(places) - 1)
+    found = np.minimum(np.searchsorted(places, around), len(places) - 1)
     own, side = np.nonzero(places[found] == around)
-    links = sparse.coo_array((np.ones(len(own), bool), (own, found[own, side])), (len(places),) * 2)
-    return sparse.csgraph.connected_components(links, directed=False)[1]
+    links, roots = np.array([own, found[own, side]]), np.arange(len(places))
+    while (ends := roots[links]).size and (ends[0] != ends[1]).any():
+        np.minimum.at(roots, ends.max(axis=0), ends.min(axis=0))
+        while (roots != (higher := roots[roots])).any():
+            roots = higher
+    return (np.cumsum(roots == np.arange(len(places))) - 1)[roots]
 
 
 def _profiles(frame: Frame, places: Places, ground: Floats, reach: int) -> Floats:

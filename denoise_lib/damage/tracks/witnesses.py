@@ -139,7 +139,7 @@ def _drift(frame: Frame, other: Frame) -> tuple[int, ...]:
 
 
 def _detail(plane: Floats, noise: float) -> Floats:
-    """What stands out in the middle of a plane, without the thin lines, which would be matched up."""
+    """What stands out in the middle of a plane, without thin lines, which would match up."""
     starts = (max(length - MATCHED_SIDE, 0) // 2 for length in plane.shape)
     plane = plane[*(slice(start, start + MATCHED_SIDE) for start in starts)]
     known: Mask = ~np.isnan(plane)
