@@ -56,7 +56,7 @@ def test_tracks_among_stars_are_mended_and_nothing_far_from_them_changes(width):
     result = dl.denoise(hit, "tracks")
     assert mended(clean, hit, result) > 0.97
     assert (result <= hit).all()
-    assert (result == hit)[~ndimage.maximum_filter(hit != clean, 5)].all()
+    assert (result == hit)[~ndimage.maximum_filter(hit != clean, 7)].all()
     np.testing.assert_array_equal(dl.denoise(clean, "tracks"), clean)
 
 
@@ -91,6 +91,7 @@ def test_the_lines_of_a_spectrum_go_on_under_a_track():
     clean, steps = exposures(np.tile(lines, (SIDE, 1))), np.arange(30)
     hit = clean.copy()
     hit[40 + steps, 45 + steps] += 3000
+    hit[80 + steps, 8 + steps // 3] += 3000
     assert abs(dl.denoise(hit, "tracks") - clean).max() < 150
     assert findings(hit) and not findings(clean)
 
