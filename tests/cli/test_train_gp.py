@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 import denoise_lib as dl
 from denoise_lib.cli.app import app
 from denoise_lib.files.models.base import shipped
+from denoise_lib.training import read_tuned_settings
 
 QUICK = ["--generations=8", "--population=40", "--runs=2", "--size=48"]
 
@@ -33,6 +34,20 @@ def test_a_tree_learns_from_a_file_and_cleans_another(tmp_path):
     assert after > before + 8
 
 
+@pytest.mark.parametrize("options", [["--seed=1"], ["--primitives=likelihood"]])
+def test_tuning_leaves_a_record_and_evolves_with_the_better_settings(tmp_path, options):
+    common = ["train", "gp", "--noise=uniform:0.1", "--size=24", "--runs=1", *options]
+    common += ["--validation", validation := tmp_path / "validation.png"]
+    dl.write_image(validation, dl.sample("coffee", 24))
+    small = ["--generations=5", "--population=24"]
+    said = run(*common, *small, "--tune", "--budget=12", "-o", tmp_path / "tree.json")
+    found = read_tuned_settings(tmp_path / "tree.tuned.json")
+    assert found.verdict in said and len(found.test_pictures) == 4
+    printed = said.splitlines()[1].split()
+    run(*common, *(printed if found.is_better else small), "-o", tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_bytes() == (tmp_path / "tree.json").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -42,6 +57,9 @@ def test_a_tree_learns_from_a_file_and_cleans_another(tmp_path):
         (["--fitness=log-odds"], "needs the likelihood primitives"),
         (["--fitness=beauty"], "no fitness"),
         (["--primitives=mine"], "no primitives"),
+        (["--budget=50"], "belong to --tune"),
+        (["--tune", "--budget=0"], "budget is from 12"),
+        (["--tune", "--test=absent"], "absent is no folder or file"),
         (["missing.png"], "not a file"),
         (["-o", "photo.png"], "must end in .json"),
         (["-o", "old.json"], "exists"),
