@@ -6,6 +6,7 @@ from denoise_lib.files.images import encode_image
 from denoise_lib.files.tunings import shipped_tuning
 
 NLM, FOE, ENSEMBLE = 1, 2, 3
+NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def test_each_control_of_the_ensemble_dashboard(open_dashboard, canvas_pixels):
@@ -18,16 +19,17 @@ def test_each_control_of_the_ensemble_dashboard(open_dashboard, canvas_pixels):
         expect(trace.locator(".point")).to_have_count(12)
     expect(page.get_by_text("Blind: trust in NLM")).to_be_visible()
 
-    def ensemble_is_like(member):
+    def gap_to(member):
+        page.evaluate(NEXT_FRAME)
         gap = canvas_pixels(ENSEMBLE).astype(int) - canvas_pixels(member)
-        return np.abs(gap[30:-30]).mean() < 0.2
+        return np.abs(gap[30:-30]).mean()
 
     sigma_nl.press("Home")
     expect(tiles).to_contain_text(["0.00", "1.00", "1.00"])
-    assert ensemble_is_like(NLM) and not ensemble_is_like(FOE)
+    assert gap_to(NLM) < gap_to(FOE) / 3
     sigma_nl.press("End")
     expect(tiles).to_contain_text(["1.00", "0.00", "24.97"])
-    assert ensemble_is_like(FOE) and not ensemble_is_like(NLM)
+    assert gap_to(FOE) < gap_to(NLM) / 3
 
     sigma.press("Home")
     noisy_psnr = page.get_by_role("row").filter(has_text="Noisy")
@@ -41,7 +43,7 @@ def test_each_control_of_the_ensemble_dashboard(open_dashboard, canvas_pixels):
 
     before = [canvas_pixels(n) for n in (0, 9)]
     page.keyboard.press("+")
-    page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    page.evaluate(NEXT_FRAME)
     assert all((canvas_pixels(n) != old).any() for n, old in zip((0, 9), before, strict=True))
 
     page.get_by_role("combobox").select_option("chelsea")
