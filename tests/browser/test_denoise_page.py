@@ -181,3 +181,36 @@ def test_a_stack_has_sliders_and_its_recipe_downloads(page_at_rest, canvas_pixel
     with page.expect_download() as arriving:
         page.get_by_role("button", name="Save the settings as a recipe").click()
     assert 'method = "auto"' in arriving.value.path().read_text()
+
+
+def test_a_scratch_is_painted_mended_saved_and_undone(page_at_rest, tmp_path):
+    page, clean = page_at_rest, dl.sample("chelsea")[100:164, 150:246]
+    scan = clean.copy()
+    scan[31:33, 24:72] = 255
+    Image.fromarray(scan).save(tmp_path / "scan.png")
+    upload(page, tmp_path / "scan.png")
+    page.get_by_role("button", name="Side by side").click()
+    expect(page.locator(".dl-cell canvas")).to_have_count(2)
+    page.get_by_role("button", name="Mend", exact=True).click()
+    page.get_by_role("spinbutton", name="Brush width").fill("7")
+    box = page.locator(".dl-cell canvas").first.bounding_box()
+    middle = box["y"] + box["height"] / 2
+    page.mouse.move(box["x"] + 0.2 * box["width"], middle)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.8 * box["width"], middle, steps=5)
+    page.mouse.up()
+    expect(page.get_by_text("Mend bad pixels")).to_be_visible()
+
+    with page.expect_download() as arriving:
+        page.get_by_role("button", name="Save the map of what to mend").click()
+    assert arriving.value.suggested_filename == "scan-mend.png"
+    with Image.open(arriving.value.path()) as saved:
+        marks = np.array(saved) > 0
+    assert marks[31:33, 24:72].all() and marks.any(axis=1).sum() == 7
+    with Image.open(download(page, tmp_path)) as cleaned:
+        np.testing.assert_array_equal(cleaned, dl.denoise(scan, defects=marks))
+        assert dl.score(clean, np.array(cleaned)).psnr > dl.score(clean, scan).psnr + 5
+
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("Mend bad pixels")).to_have_count(0)
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()

@@ -45,6 +45,9 @@ MARGIN = 3.0
 LONE = 4.0
 """A line that stands out by so many deviations has a prior of its own."""
 
+FAINTEST = 0.25
+"""A line with less than this share of the usual response is not amplified further."""
+
 LOCAL = 41
 """Fading stripes are as strong as is usual among this many lines."""
 
@@ -69,8 +72,11 @@ def steady(values: Floats, light: Floats) -> tuple[Floats, Floats]:
         equations = [each.equations(pivot, scene) for each in sums]
         offset, gain = _solve(equations, priors)[0].astype(np.float32)
         offset += pivot * gain
+        response = np.maximum(1 + gain, FAINTEST)
+        for each in steps:
+            each.relight((light - offset) / response)
         residuals = [s.values - s.of(offset) - s.of(gain) * s.light for s in steps]
-    return offset, gain
+    return offset / response, gain / response
 
 
 def fading(values: Floats, spacing: int) -> Floats:
@@ -156,8 +162,13 @@ class _Steps:
         self.lag = lag
         self.known = ~np.isnan(differences := self.of(values))
         self.values = np.where(self.known, differences, np.float32(0))
-        self.light = np.where(self.known, (light[:, lag:] + light[:, :-lag]) / 2, np.float32(0))
+        self.relight(light)
         self._around = np.maximum(ndimage.uniform_filter(self.known, FLAT_WINDOW, "f4"), 0.01)
+
+    def relight(self, light: Floats) -> None:
+        """Take this for the scene's brightness, which the gains multiply."""
+        between = (light[:, self.lag :] + light[:, : -self.lag]) / 2
+        self.light = np.where(self.known, between, np.float32(0))
 
     def of(self, lines: Floats) -> Floats:
         """The steps of anything."""
