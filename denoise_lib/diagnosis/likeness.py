@@ -89,8 +89,7 @@ class Link(NamedTuple):
     @classmethod
     def of(cls, first: Look, second: Look, flow: Flow | None = None) -> "Link":
         """Measure the motion, unless it is given, and what is left of the difference after it."""
-        ratio, shift = onto(second.scale, first.scale)
-        one, other = brightness(first.levels), brightness(second.levels) * ratio + shift
+        (one, other), (ratio, _) = side_by_side(first, second), onto(second.scale, first.scale)
         flow = motion(one, other) if flow is None else flow
         change = fine_energies(_blocks(one - warp(other[None], follow([flow])[0])[0])) / 2
         noise = np.maximum(first.noise, ratio**2 * second.noise) @ FINE
@@ -98,11 +97,6 @@ class Link(NamedTuple):
         usable = np.isfinite(change) & (most > 0)
         is_less = np.count_nonzero(change[usable] < SHARED_NOISE * most[usable])
         return cls(flow, 2 * is_less > np.count_nonzero(usable) or not np.nansum(change))
-
-    @property
-    def backwards(self) -> "Link":
-        """From the second plane to the first."""
-        return Link(-self.flow, self.shares_noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,13 +121,14 @@ class Match:
 
 
 def matches(
-    target: Look, side: Sequence[Look], links: Sequence[Link], sign: int
+    target: Look, side: Sequence[Look], links: Sequence[Link], flows: Sequence[Flow], sign: int
 ) -> Iterator[Match]:
-    """Those of the planes on one side that can serve. The nearest come first, in both lists.
+    """Those of the planes on one side that can serve. The nearest come first, in all the lists.
+
+    ``flows`` say where the target's cells lie in each.
 
     Of planes that share their noise only the nearest serves, and none that shares the target's.
     """
-    flows = follow([link.flow for link in links])
     for distance, (look, link, flow) in enumerate(zip(side, links, flows, strict=True), 1):
         if not link.shares_noise and (match := compare(target, look, flow)).is_alike:
             least = min(float(target.noise.mean(axis=0) @ COARSE), float(np.nanmin(target.fine)))
@@ -184,6 +179,12 @@ def correlation(own: Floats, other: Floats, noise: Floats) -> float:
     if energy <= STRUCTURE**2 * level:
         return 1.0
     return float((energy - np.subtract(*means).var() / 2) / (energy - level))
+
+
+def side_by_side(first: Look, second: Look) -> tuple[Planes, Planes]:
+    """The brightness of both, in the levels of the first."""
+    ratio, shift = onto(second.scale, first.scale)
+    return brightness(first.levels), brightness(second.levels) * ratio + shift
 
 
 def brightness(planes: Planes) -> Planes:

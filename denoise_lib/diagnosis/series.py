@@ -88,7 +88,7 @@ def study(runs: Sequence[Sequence[Shown]], alone: Grain) -> Series:
         links = [Link.of(*pair, flow) for pair, flow in zip(pairwise(seen), moves, strict=True)]
         shared += [link.shares_noise for link in links]
         for first in range(0, len(links), 2):  # each pair is tried, or its like
-            found = matches(seen[first], seen[first + 1 :], links[first:], 1)
+            found = matches(seen[first], seen[first + 1 :], links[first:], follow(moves[first:]), 1)
             worth.append(sum(1 / match.mismatch for match in found))
     return Series(step, float(np.mean(worth)), 4 * sum(shared) >= len(shared), grain)
 

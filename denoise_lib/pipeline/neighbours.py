@@ -6,14 +6,15 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.picture import Picture
-from denoise_lib.diagnosis.likeness import Link, Look, Match, matches
+from denoise_lib.diagnosis.likeness import Link, Look, Match, matches, side_by_side
+from denoise_lib.gaussian.sequence.motion import Flow, follow, leap
 from denoise_lib.pipeline.across import plane_stride
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.source import Source
@@ -21,6 +22,9 @@ from denoise_lib.pipeline.treatment import Treatment
 
 KEPT_SAMPLES = 2**26
 """Where several lines of planes are walked at once, no more than this is kept of them."""
+
+STRIDES = (1, 2, 4, 8)
+"""The motion is measured between planes that are so far apart. Any other is a sum of those."""
 
 Key = tuple[int, int]
 """A channel, and the number of one of its planes."""
@@ -117,12 +121,14 @@ class Window:
         fitting = KEPT_SAMPLES * stack.count * self.source.planes_in_frame // math.prod(stack.shape)
         if len(keys) > 1:
             self._planes.room = max(self._planes.room, least, min(lines * least, fitting))
-            self._links.room = max(self._links.room, least, min(lines * least, 8 * fitting))
+            links = len(STRIDES) * max(least, min(lines * least, 2 * fitting))
+            self._links.room = max(self._links.room, links)
         planes = {
             n: self._planes.fetch(each, lambda k=each: _Plane(read(k), self.treatments(k[0])))  # type: ignore[misc]
             for n, each in keys.items()
         }
-        links = {n: self._links.fetch((keys[n], keys[m]), _Once) for n, m in pairwise(keys)}
+        pairs = ((n, n + stride) for n, stride in product(keys, STRIDES) if n + stride in keys)
+        links = {(n, m): self._links.fetch((keys[n], keys[m]), _Once) for n, m in pairs}
         return partial(_Neighbourhood(planes, links).prepared, key[1])
 
     def _place(self, key: Key) -> tuple[int, Key]:
@@ -136,9 +142,11 @@ class Window:
 
 
 class _Neighbourhood:
-    """Planes by their offsets, and the link from each to the next."""
+    """Planes by their offsets, and what lies between two: a ``Link``, or if not adjacent a flow."""
 
-    def __init__(self, planes: Mapping[int, _Plane], links: Mapping[int, _Once]) -> None:
+    def __init__(
+        self, planes: Mapping[int, _Plane], links: Mapping[tuple[int, int], _Once]
+    ) -> None:
         self.planes, self.links = planes, links
 
     def prepared(self, number: int) -> tuple[Picture, Treatment]:
@@ -154,8 +162,22 @@ class _Neighbourhood:
         offsets = [n for n in range(sign, sign * (reach + 1), sign) if n in self.planes]
         # The farthest comes first, since other threads are busy with the nearer ones.
         links = [self._link(min(n, n - sign)) for n in reversed(offsets)][::-1]
-        links = links if sign > 0 else [link.backwards for link in links]
-        return list(matches(self._look(0), [self._look(n) for n in offsets], links, sign))
+        flows = [self._way_to(n) for n in offsets]
+        return list(matches(self._look(0), [self._look(n) for n in offsets], links, flows, sign))
+
+    def _way_to(self, offset: int) -> Flow:
+        """By the longest strides first, as 7 is 4 + 2 + 1."""
+        stops = sorted({0, *(abs(offset) // stride * stride for stride in STRIDES)})
+        if offset > 0:
+            return follow([self._flow(n, m) for n, m in pairwise(stops)])[-1]
+        return follow([-self._flow(-m, -n) for n, m in pairwise(stops)])[-1]
+
+    def _flow(self, first: int, last: int) -> Flow:
+        def measure() -> Flow:
+            middle, planes = (first + last) // 2, side_by_side(self._look(first), self._look(last))
+            return leap(*planes, self._flow(first, middle), self._flow(middle, last))
+
+        return self._link(first).flow if last == first + 1 else self.links[first, last](measure)
 
     def _suited(self, offset: int) -> tuple[Picture, Treatment]:
         plane = self.planes[offset]
@@ -177,4 +199,4 @@ class _Neighbourhood:
             second = self._look(offset + 1)
             return Link.of(self._look(offset), second)
 
-        return self.links[offset](link)
+        return self.links[offset, offset + 1](link)

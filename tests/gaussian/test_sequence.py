@@ -8,7 +8,7 @@ from denoise_lib.files.experts import shipped_experts, shipped_series
 from denoise_lib.files.samples import sample
 from denoise_lib.gaussian.coupled.removal import remove_grain
 from denoise_lib.gaussian.sequence.members import Neighbour, gathered
-from denoise_lib.gaussian.sequence.motion import follow, motion, warp
+from denoise_lib.gaussian.sequence.motion import follow, leap, motion, warp
 from denoise_lib.noise.grain_model import white_model
 
 SCENE = sample("gravel", 128).astype("f4")
@@ -30,6 +30,13 @@ def test_a_known_shift_is_found_through_noise_flicker_and_gaps(shift):
     for steps, flow in enumerate(flows, 1):
         found = np.median(flow[:, 4:-8, 4:-8], axis=(1, 2))
         np.testing.assert_allclose(found, np.multiply(shift, steps), atol=0.15)
+
+
+def test_a_leap_finds_the_drift_that_its_steps_missed():
+    rng, shift = np.random.default_rng(0), (0.5, -0.3)
+    frames = noisy(SCENE, rng), noisy(ndimage.shift(SCENE, shift, mode="mirror"), rng)
+    half = np.zeros((2, 32, 32), "f4") + np.float32([[[0.1]], [[0]]])
+    np.testing.assert_allclose(np.median(leap(*frames, half, half), (1, 2)), shift, atol=0.08)
 
 
 def test_noise_alone_shows_little_motion():

@@ -28,6 +28,10 @@ NOISE_SCORE = 24.0
 """The score of a correction below which none of it is kept; noise alone gives about 8. It rises by
 half with each level of the pyramid, since a false step is twice as long there."""
 
+SPEEDS, FINEST_SCORES = (0.3, 1.5), (40.0, 12.0)
+"""The same at full size, where the picture has moved by so many pixels. In a scene that stands
+still a weak correction is mostly noise, and in one that moves it is mostly right."""
+
 MOST_STEP = 1.5
 """In pixels of a pyramid's picture. Its slopes say nothing of what lies further away."""
 
@@ -51,16 +55,28 @@ def motion(first: Planes, second: Planes) -> Flow:
     for level, pair in reversed(list(enumerate(pyramid))):
         rows, columns = ((np.arange(-(-n // CELL), dtype="f4") - 0.5) / 2 for n in pair.shape[1:])
         flow = 2 * _sampled(flow, *np.meshgrid(rows, columns, indexing="ij"))
-        # Without its local mean, a change of brightness is not taken for motion.
-        detail = _smoothed(pair)
-        detail -= ndimage.uniform_filter(detail, 9, axes=(1, 2))
-        for _ in range(2 if level else 1):
-            flow = flow + _correction(_moments(detail, flow), NOISE_SCORE * (1 + level / 2))
+        detail = _detail(pair)
+        for _ in range(2):
+            least = NOISE_SCORE * (1 + level / 2) if level else _finest_score(flow)
+            flow = flow + _correction(_moments(detail, flow), least)
     return flow
 
 
+def leap(first: Planes, last: Planes, before: Flow, after: Flow) -> Flow:
+    """The motion between two planes, from the flows to and from one that lies between them.
+
+    Their sum is corrected on the planes themselves. A drift that the noise hides in each step
+    shows over both, and the errors of the steps do not add up.
+    """
+    cells = np.indices(before.shape[1:], np.float32)
+    flow = _sampled(before, *(cells - after / (2 * CELL)))
+    flow += _sampled(after, *(cells + before / (2 * CELL)))
+    detail = _detail(_standardised(np.stack([first, last], dtype=np.float32)))
+    return flow + _correction(_moments(detail, flow), _finest_score(flow))
+
+
 def follow(flows: Sequence[Flow]) -> list[Flow]:
-    """From the flows between adjacent planes, where each cell of the first lies in each other."""
+    """From the flows between planes in a row, where each cell of the first lies in each other."""
     if not flows:
         return []
     cells = np.indices(flows[0].shape[1:], np.float32)
@@ -91,6 +107,10 @@ def warp(
     return moved[:, top % CELL :, left % CELL :][:, : bottom - top, : right - left]
 
 
+def _finest_score(flow: Flow) -> float:
+    return float(np.interp(np.median(np.hypot(*flow[:, ::2, ::2])), SPEEDS, FINEST_SCORES))
+
+
 def _standardised(pair: Planes) -> Planes:
     """Of a size whose fourth power fits a float. Where either plane has a gap, both are smooth."""
     valid = np.isfinite(pair).all(axis=0)
@@ -103,12 +123,14 @@ def _standardised(pair: Planes) -> Planes:
     return np.asarray(pair / (np.abs(pair).mean() + 1e-30), np.float32)
 
 
-def _smoothed(pair: Planes) -> Planes:
+def _detail(pair: Planes) -> Planes:
+    """Smoothed, and without its local mean, so that a change of light is not taken for motion."""
     pair = np.pad(pair, ((0, 0), (1, 1), (1, 1)), "edge")
     for _ in range(2):
         pair = pair[:, 1:] + pair[:, :-1]
         pair = pair[..., 1:] + pair[..., :-1]
-    return pair * np.float32(1 / 16)
+    pair *= np.float32(1 / 16)
+    return pair - ndimage.uniform_filter(pair, 9, axes=(1, 2))
 
 
 def _halved(pair: Planes) -> Planes:
