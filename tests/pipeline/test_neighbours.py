@@ -147,9 +147,9 @@ def test_a_pixel_s_history_is_that_of_the_whole_run(long_movie):
 
 
 def test_tiles_change_less_than_a_level(monkeypatch):
-    stack = noisy(pan(CAMERA, 3, 200, 3)[:, :40])
+    stack = noisy(pan(CAMERA, 3, 260, 3)[:, :40])
     whole = dl.denoise(stack, axes="TYX")
-    monkeypatch.setattr(tiles, "TILE_SIDE", 64)
+    monkeypatch.setattr(tiles, "TILE_SIDE", 96)
     assert 0 < np.abs(dl.denoise(stack, axes="TYX") - whole).max() < 1
 
 

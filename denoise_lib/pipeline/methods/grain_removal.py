@@ -27,6 +27,9 @@ OPTIONS = ("model", "members")
 
 ALONE = "This model has no experts for a series, so each plane is cleaned alone."
 
+SERIES_HALO = 2 * SPACING
+"""The neighbours' flicker is fitted under tents, which reach further than the experts do."""
+
 PROBE_SEED = 0x5_7E1_1981
 """Not a seed that anyone would add noise with: a probe must not be the noise itself."""
 
@@ -107,7 +110,8 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
     if line:
         explanation += _of_neighbours(line) if is_joint else f" {ALONE}"
     used = tuple(choose(grain) for choose in (experts, together) for grain in grains)
-    step = Step("Remove grain", explanation, run, HALO[effort], SPACING, is_joint, used)
+    halo = SERIES_HALO if is_joint else HALO[effort]
+    step = Step("Remove grain", explanation, run, halo, SPACING, is_joint, used)
     return [_with_members(step, request, grains) if members else step]
 
 
