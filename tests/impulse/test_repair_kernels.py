@@ -65,11 +65,13 @@ def beliefs(channels):
     pictures = [planes(size, seed) for seed, size in enumerate(sizes)]
     for values in pictures[:3]:
         values *= 12
+    pictures[3][:, 1::2] = pictures[3][:, :-1:2]  # two rows share their weights
     pictures[-1][1] *= pictures[-1][0]  # all channels are hit less often than any is
     roots = 2 * random(channels, channels, SHEET.height, SHEET.width)
     matrices = np.einsum("ikhw,jkhw->ijhw", roots, roots) + np.eye(channels)[..., None, None] / 4
     pictures[4][:] = matrices[np.tril_indices(channels)]
     at = Beliefs(tuple(range(channels)), SHEET.grid(SHEET.inside), *map(grid, pictures))
+    at = at._replace(weights=at.weights[:, ::2].copy())
     return at, Beliefs((), None, *pictures), matrices
 
 
@@ -112,6 +114,18 @@ def test_pool_leaves_out_the_centre(shape):
 
 
 @CHANNELS
+def test_the_first_guess_spares_crowds_of_outliers(channels):
+    (at, plain, _), median, shape = beliefs(channels), planes(channels, 7), (7, 6, 3, 1)
+    outlying, free = planes(channels, 8) < 0.3, planes(1, 9) < 0.8
+    masks = (SHEET.grid(SHEET.flatten(each, mirror=False)) > 0 for each in (outlying, free))
+    prediction.guess(at, *masks, grid(median), 0.271, Window.of(shape, 1, SHEET.stride))
+    hit = outlying & free & (ring(outlying.mean(axis=0), shape) < 0.271)
+    assert np.array_equal(shown(at.hit), hit)
+    assert np.array_equal(shown(at.summary)[:2], [hit.any(axis=0), hit.all(axis=0)])
+    np.testing.assert_allclose(shown(at.estimate), np.where(hit, median, plain.observed), atol=1e-5)
+
+
+@CHANNELS
 def test_blur_averages_what_is_believed_clean(channels):
     (at, plain, _), shape = beliefs(channels), (3, 2, 1)
     prediction.blur(at, Window.of(shape, 2 * channels, SHEET.stride))
@@ -129,7 +143,7 @@ def test_predict(channels):
 
 
 @CHANNELS
-@pytest.mark.parametrize("free", [6, 8])
+@pytest.mark.parametrize("free", [4, 8])
 def test_fitted_weights_solve_the_ridge_regression(channels, free):
     (at, plain, matrices), shared, shape = beliefs(channels), 0.6, (7, 6, 5, 4, 3, 2, 1)
     window = Window.of(shape, prediction.moments(free), SHEET.stride, cell=2)
@@ -146,7 +160,7 @@ def test_fitted_weights_solve_the_ridge_regression(channels, free):
     change = np.linalg.solve(matrix + prediction.RIDGE * np.eye(free), moments[..., :free, free:])
     change = np.pad(change[..., 0].transpose(2, 0, 1), [(0, len(PAIRS) - free), (0, 0), (0, 0)])
     expected = change + BASE_WEIGHTS[:, None, None] * (1 - change.sum(axis=0))
-    np.testing.assert_allclose(shown(at.weights), expected, atol=1e-4)
+    np.testing.assert_allclose(shown(at.weights.repeat(2, axis=1)[:, :-1]), expected, atol=1e-4)
 
 
 @CHANNELS

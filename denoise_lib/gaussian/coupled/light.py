@@ -16,6 +16,11 @@ _DEPTHS = np.linspace(0, 4, 41)
 _CLIPPED_MEANS = _DEPTHS * special.ndtr(_DEPTHS) + np.exp(-(_DEPTHS**2) / 2) / math.sqrt(2 * np.pi)
 """The mean of max(x, 0), for x Gaussian with deviation 1 about each depth."""
 
+_FINE = 1024
+_MEANS = np.arange(4 * _FINE + 1) / _FINE
+_LIFTS = np.float32(_MEANS - np.interp(_MEANS, _CLIPPED_MEANS, _DEPTHS)) * (_MEANS < 4)
+"""How far clipping has lifted a mean that it leaves at each depth, in steps of 1 / ``_FINE``."""
+
 
 def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes | None) -> Planes:
     """``cleaned`` with the local sums of ``noisy``, over the samples that are trusted.
@@ -45,9 +50,9 @@ def unclipped(levels: Planes, sigma: float, ends: Ends) -> Planes:
     for end, inwards in zip(ends, (1, -1), strict=True):
         if math.isfinite(end):
             depth = (levels - np.float32(end)) * np.float32(inwards / sigma)
-            near = depth < _CLIPPED_MEANS[-1]
-            lift = depth[near] - np.interp(depth[near], _CLIPPED_MEANS, _DEPTHS)
-            levels[near] -= inwards * sigma * lift
+            steps = np.rint(depth.clip(0, _DEPTHS[-1]) * _FINE).astype(np.intp)
+            lift = _LIFTS.take(steps, mode="clip") + np.minimum(depth, 0)
+            levels -= np.float32(inwards * sigma) * lift
     return levels
 
 

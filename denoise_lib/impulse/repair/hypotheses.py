@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ def hypotheses(errors: Symbol, so_far: Hypothesis) -> Iterator[Hypothesis]:
         yield from hypotheses(errors, given)
 
 
+@cache
 def student_peaks(freedom: int) -> Numbers:
     """The height of the standard Student-t density in none to three dimensions."""
     logs = (math.lgamma((freedom + k) / 2) - math.lgamma(freedom / 2) for k in range(4))

@@ -3,6 +3,7 @@
 The constants were tuned on Set5, BSDS500's training pictures and seeded graphics.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from denoise_lib.impulse.repair import prediction as kernels
 from denoise_lib.impulse.repair.hypotheses import settle, student_peaks, weigh
 from denoise_lib.impulse.repair.model import Impulses
 from denoise_lib.impulse.repair.prediction import (
+    CELL,
     DIAGONAL,
     ERROR_ROWS,
     PAIRS,
@@ -31,7 +33,7 @@ Shape = tuple[float, ...]
 
 NEIGHBOUR_MEAN = np.array([0.25, 0.25, 0.25, 0.25, 0, 0, 0, 0], np.float32)
 
-FITTING_WINDOW = (100, 47, 35, 27, 22, 19, 16)
+FITTING_WINDOW = (100, 47, 36, 29, 24, 21, 18)
 CROWD_WINDOW = (5, 4, 4, 2, 1)
 
 
@@ -50,11 +52,11 @@ GRAIN = Tails(16, SMALL_WINDOW, Spread(_NEAR, scale=0.42, floor=0.48, peak=0.15,
 DETAIL = Tails(8, (3, 2, 3, 2, 3, 1, 1, 1), Spread(_NEAR, 0.8, 0.15, 0.0, _TRUST))
 """The noise is measured under one of these."""
 
-WARY = Tails(6, (1,) * 7, Spread((0.033, 0.033, 0.017, 0.017), 0.94, 0.08, 0.016, (0.2, 0.2)))
+WARY = Tails(6, (1,) * 7, Spread((0.033, 0.033, 0.017, 0.017), 0.94, 0.08, 0.016, (0.2, 0.2)), CELL)
 KEEN = WARY._replace(spread=WARY.spread._replace(scale=0.5, trust=(0.7, 0.2)))
 """Detail is repaired under these in turn: a pixel that is wrongly replaced early stays so."""
 
-MIXED = Tails(16, WARY.window, Spread(_NEAR, scale=0.75, floor=0.2, peak=0.22, trust=_TRUST))
+MIXED = Tails(16, WARY.window, Spread(_NEAR, scale=0.75, floor=0.2, peak=0.22, trust=_TRUST), CELL)
 """Grain is repaired under this if impulses are common, when detail easily passes for one."""
 
 
@@ -75,17 +77,20 @@ class Inference:
     """What is believed about each pixel, as flat planes in the model's units."""
 
     def __init__(self, planes: Planes, impulses: Impulses, ideas: Ideas = ALL_IDEAS) -> None:
-        self.seen, self.ideas = Observation(planes, impulses.unit), ideas
-        self.sheet, channels = self.seen.sheet, len(planes)
-        sizes = [channels, channels, len(PAIRS), channels * (channels + 1) // 2, channels, 3]
+        channels, cells = len(planes), len(PAIRS) // CELL
+        sizes = [channels, channels, channels * (channels + 1) // 2, channels, 3]
+        self.seen = Observation(planes, impulses.unit, reserved=sum(sizes) + cells + channels)
+        self.sheet, self.ideas = self.seen.sheet, ideas
         flat = np.split(self.sheet.blank(sum(sizes)), np.cumsum(sizes)[:-1])
-        self.estimate, self.prediction, self.weights, self.covariance, self.hit, summary = flat
+        self.estimate, self.prediction, self.covariance, self.hit, summary = flat
         self.touched, self.lost, self.distance = summary
         """The probabilities that any channel was hit, and that all were; and the pixel's
         squared distance from its prediction, in spreads."""
-        grids = map(self.sheet.grid, (self.sheet.inside, self.seen.values, *flat))
-        self._beliefs = Beliefs(tuple(range(channels)), *grids)
-        self.weights[:] = NEIGHBOUR_MEAN[:, np.newaxis]
+        inside, *grids = map(self.sheet.grid, (self.sheet.inside, self.seen.values, *flat))
+        shape = len(PAIRS), inside.shape[1] // CELL, self.sheet.stride
+        weights = self.sheet.blank(cells).ravel()[: math.prod(shape)].reshape(shape)
+        weights[:] = NEIGHBOUR_MEAN[:, np.newaxis, np.newaxis]
+        self._beliefs = Beliefs(tuple(range(channels)), inside, *grids[:3], weights, *grids[3:])
         self.assume(impulses)
         self._guess()
 
@@ -108,7 +113,7 @@ class Inference:
             self._pool_covariance()
         self._weigh()
 
-    def fit_weights(self, pairs: int = len(PAIRS), cell: int = 2) -> None:
+    def fit_weights(self, pairs: int = len(PAIRS)) -> None:
         """Give each pixel the weights that work best around it, so that they follow edges.
 
         Only so many ``pairs`` are free. The cost grows with the square of their number.
@@ -118,7 +123,7 @@ class Inference:
         model = self.impulses
         has_others = len(self.hit) > 1 and self.ideas.other_channels
         shared = 0.65 + (0.25 - 0.08 * model.uniform) * model.single / (model.density or 1)
-        window = Window.of(FITTING_WINDOW, kernels.moments(pairs), self.sheet.stride, cell)
+        window = Window.of(FITTING_WINDOW, kernels.moments(pairs), self.sheet.stride, CELL)
         kernels.fit_weights(self._beliefs, Fit(PAIRS[:pairs], float(shared * has_others)), window)
 
     def variance(self) -> Planes:
@@ -135,14 +140,10 @@ class Inference:
     def _guess(self) -> None:
         """Replace outliers by their median, unless there are more of them than noise can be."""
         seen, model = self.seen, self.impulses
-        share = seen.outlying.sum(axis=0, dtype=np.uint8) * np.float32(1 / len(self.hit))
-        crowd = pooled(self.sheet, share)
         chance = 0.3 * (model.single / 3 + model.coloured + model.grey) ** 0.5
-        self.hit[:] = hit = seen.outlying & self.prior.free & (crowd < model.density + chance + 0.1)
-        np.subtract(seen.median, seen.values, self.estimate)
-        self.estimate *= self.hit
-        self.estimate += seen.values
-        self.touched[:], self.lost[:] = hit.any(axis=0), hit.all(axis=0)
+        grids = map(self.sheet.grid, (seen.outlying, self.prior.free, seen.median))
+        window = Window.of(SMALL_WINDOW, 1, self.sheet.stride)
+        kernels.guess(self._beliefs, *grids, float(model.density + chance + 0.1), window)
         self.sheet.mirror(self.estimate)
 
     def _pool_covariance(self) -> None:

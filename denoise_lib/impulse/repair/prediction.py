@@ -33,6 +33,9 @@ LEAST_RISE = 5.0
 SLACK = 2e-3
 """Widens each variance, so that no channel ever follows exactly from the others."""
 
+CELL = 2
+"""So many rows share their weights."""
+
 ERROR_ROWS = 32
 """A window's reach and a block of rows fit in so many."""
 
@@ -53,7 +56,7 @@ class Beliefs(NamedTuple):
     estimate: Planes
     prediction: Planes
     weights: Planes
-    """A plane for each pair, shared by the channels."""
+    """A plane for each pair, shared by the channels, with a row for each ``CELL``."""
     covariance: Planes
     """Of the prediction's errors: the lower triangle."""
     hit: Planes
@@ -148,6 +151,26 @@ def pooled(sheet: Sheet, plane: Planes, shape: Sequence[float] = SMALL_WINDOW) -
 
 
 @kernel
+def guess(
+    at: Beliefs, outlying: Symbol, free: Symbol, median: Symbol, most: Symbol, window: Window
+) -> None:
+    """Believe that the free outliers were hit, where their share around is less than ``most``."""
+    (_, bottom, width), c = at.inside.shape, at.channels
+
+    def share(y: Symbol, x: Symbol) -> Symbol:
+        count = sum(each.real() for each in outlying[c, at_most(y, bottom - 1), x])
+        return [count * ((y < bottom).real() * (1 / len(c)))]
+
+    for y, x, (crowd,) in pooling(window, (0, bottom), width, share):
+        hit = np.array(
+            [(each & free[0, y, x] & (crowd < most)).real() for each in outlying[c, y, x]]
+        )
+        values = at.observed[c, y, x]
+        at.hit[c, y, x], at.estimate[c, y, x] = hit, values + (median[c, y, x] - values) * hit
+        at.summary[range(2), y, x] = at_most(hit.sum(), 1), hit.prod()
+
+
+@kernel
 def blur(at: Beliefs, window: Window) -> None:
     """Predict each pixel by the mean of the values around it that are believed clean."""
 
@@ -164,7 +187,7 @@ def blur(at: Beliefs, window: Window) -> None:
 def predict(at: Beliefs) -> None:
     """Predict each pixel from its repaired neighbours."""
     for y, x in each_pixel(at):
-        weights = at.weights[range(len(PAIRS)), y, x]
+        weights = at.weights[range(len(PAIRS)), y // CELL, x]
         at.prediction[at.channels, y, x] = 0.5 * (
             weights @ pair_sums(at.estimate, at.channels, y, x)
         )
@@ -205,10 +228,8 @@ def _solve(sums: Symbol, size: int) -> Symbol:
 @kernel
 def fit_weights(at: Beliefs, fit: Fit, window: Window) -> None:
     """Give each cell the weights, adding up to 1, that best predict the trusted pixels round it."""
-    for y, x, sums in _each_pooled(at, window, partial(_moments, at, fit), window.cell):
-        weights = _solve(sums, len(fit.pairs))
-        for row in span(y, y + window.cell):
-            at.weights[range(len(PAIRS)), row, x] = weights
+    for y, x, sums in _each_pooled(at, window, partial(_moments, at, fit), CELL):
+        at.weights[range(len(PAIRS)), y // CELL, x] = _solve(sums, len(fit.pairs))
 
 
 def _errors(at: Beliefs, spread: Spread, kept: Symbol, y: Symbol, x: Symbol) -> Symbol:
@@ -235,7 +256,7 @@ def _covariance(
     for (pair, share), side in product(enumerate(spread.near), (1, -1)):
         row, column = y + side * PAIRS[pair][0], x + (1 + side * PAIRS[pair][1])
         trust, *error = kept[row % ERROR_ROWS, range(count + 1), column]
-        products += outer(np.array(error) + excess * at.weights[pair, y, x], share * trust)
+        products += outer(np.array(error) + excess * at.weights[pair, y // CELL, x], share * trust)
         total += share * trust
     matrix = products * (at.inside[0, y, x] * spread.scale / at_least(total, 1e-3))
     around = pair_sums(at.estimate, c, y, x)

@@ -29,8 +29,9 @@ FAR = 24
 class Observation:
     """A noisy picture as flat planes, with what can be said of it without a noise model."""
 
-    def __init__(self, planes: Planes, unit: float) -> None:
-        self.sheet = sheet = Sheet(*planes.shape[1:])
+    def __init__(self, planes: Planes, unit: float, reserved: int = 0) -> None:
+        """So many more planes are ``reserved`` in its sheet."""
+        self.sheet = sheet = Sheet(planes.shape[1], planes.shape[2], len(planes) + 1 + reserved)
         self.levels = sheet.flatten(planes)
         self.values = self.levels if unit == 1 else self.levels / np.float32(unit)
         """In units, as is everything derived from them."""
@@ -39,10 +40,8 @@ class Observation:
         self.outlying: Mask = np.empty_like(self.far)
         for channel in range(len(planes)):
             deviation, roughness = self.deviations(channel)
-            self.far[channel], self.outlying[channel] = (
-                deviation > FAR,
-                deviation > 6 + 3 * roughness,
-            )
+            np.greater(deviation, FAR, out=self.far[channel])
+            np.greater(deviation, 6 + 3 * roughness, out=self.outlying[channel])
         self.is_grey: Mask = (self.levels == self.levels[0]).all(axis=0)
         twins = count_twins(self.levels, sheet.inside, sheet.stride)
         self.twinned = np.flatnonzero(twins > 1)
@@ -91,9 +90,9 @@ class ImpulsePrior:
         if impulses.offset:
             weight = impulses.offset / (2 * np.log(2 + span))
             self.parts.append((seen.offset_shape, np.float32(weight)))
-        self.mixture: Planes = np.full_like(seen.values, impulses.uniform / span)
+        self.mixture: Planes = np.full((1, 1), impulses.uniform / span, np.float32)
         for shape, weight in self.parts:
-            self.mixture += shape * weight
+            self.mixture = self.mixture + shape * weight
         density = self.mixture
         if self.clipped.any():
             density = density * (1 - self.clipped * np.float32(1 - 1 / CLIPPED_WIDTH))
@@ -104,9 +103,10 @@ class ImpulsePrior:
             self.free[seen.twinned] = ~self._recurring()
         missed = (1 - impulses.coloured - impulses.grey) * (1 - impulses.single) ** channels
         free = self.free.astype(np.float32)
-        self.single: Planes = density * (free * (impulses.single / (1 - impulses.single)))
+        self.single: Planes = np.empty_like(seen.values)
+        np.multiply(density, free * (impulses.single / (1 - impulses.single)), out=self.single)
         self.coloured = impulses.coloured / missed / span**channels
-        grey = seen.is_grey * density[0] * (impulses.grey / missed)
+        grey = seen.is_grey * (density[0] * (impulses.grey / missed))
         self.whole: Planes = free * (self.coloured + grey)
 
     @cached_property

@@ -20,6 +20,8 @@ class Sheet:
 
     height: int
     width: int
+    reserved: int = 0
+    """So many planes are allocated at once. Many small blocks would each cost page faults."""
 
     @property
     def stride(self) -> int:
@@ -28,7 +30,11 @@ class Sheet:
 
     def blank(self, count: int) -> Planes:
         """So many flat planes of zeros."""
-        return blank(count, (self.height + 2 * MARGIN) * self.stride)
+        spare = self._spare[0]
+        if len(spare) < count:
+            return blank(count, spare.shape[1])
+        self._spare[0] = spare[count:]
+        return spare[:count]
 
     def flatten(self, planes: Planes, mirror: bool = True) -> Planes:
         """Lay ``planes`` out. The margin mirrors the picture, or else is zero."""
@@ -57,6 +63,10 @@ class Sheet:
         (plane,) = self.blank(1)
         self.picture(plane)[:] = 1
         return plane
+
+    @cached_property
+    def _spare(self) -> list[Planes]:
+        return [blank(self.reserved, (self.height + 2 * MARGIN) * self.stride)]
 
     @cached_property
     def _sources(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -1,6 +1,7 @@
 """Weighted sums over a window round each pixel, taken while the terms are in the cache."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +43,10 @@ class Window(NamedTuple):
     @classmethod
     def of(cls, shape: Sequence[float], planes: int, stride: int, cell: int = 1) -> "Window":
         """``shape`` goes outwards from the centre, in pixels. ``stride`` is a row's length."""
-        between_cells = np.convolve([*shape[:0:-1], *shape], np.bartlett(2 * cell + 1), "same")
-        down, size = between_cells[len(shape) - 1 :: cell].tolist(), planes * (stride + LANES)
+        down, size = _taps(tuple(shape), cell), planes * (stride + LANES)
         ring, sums = blank(2 * len(down) + BLOCK - 2, size), blank(BLOCK, size)
         recent = blank(planes, 3, BLOCK, LANES)
-        return cls(cell, _taps(down, cell), _taps(shape, 1), ring, sums, recent)
+        return cls(cell, down, _taps(tuple(shape), 1), ring, sums, recent)
 
 
 def pooling(
@@ -81,8 +81,12 @@ def pooling(
                 yield y, x, _part(sums, x + LANES, planes)[planes, VECTOR]
 
 
-def _taps(shape: Sequence[float], cell: int) -> tuple[float, ...]:
-    return tuple(tap / cell / (2 * sum(shape) - shape[0]) for tap in shape)
+@cache
+def _taps(shape: tuple[float, ...], cell: int) -> tuple[float, ...]:
+    """The mean weight between the pixels of two cells. Over all the pixels they add up to 1."""
+    means = np.convolve([*shape[:0:-1], *shape], np.bartlett(2 * cell + 1), "same")
+    outwards = means[len(shape) - 1 :: cell]
+    return tuple((outwards / cell / (2 * outwards.sum() - outwards[0])).tolist())
 
 
 def _part(row: Symbol, x: Symbol, planes: range) -> Symbol:
