@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.core.lanes import Symbol, at_least, at_most, choose, exactly_along, kernel
 from denoise_lib.noise.grain_model import UNCLIPPED, Ends, GrainModel
 
 SPACING = 32
@@ -15,11 +16,6 @@ coarse for the experts to remove."""
 _DEPTHS = np.linspace(0, 4, 41)
 _CLIPPED_MEANS = _DEPTHS * special.ndtr(_DEPTHS) + np.exp(-(_DEPTHS**2) / 2) / math.sqrt(2 * np.pi)
 """The mean of max(x, 0), for x Gaussian with deviation 1 about each depth."""
-
-_FINE = 1024
-_MEANS = np.arange(4 * _FINE + 1) / _FINE
-_LIFTS = np.float32(_MEANS - np.interp(_MEANS, _CLIPPED_MEANS, _DEPTHS)) * (_MEANS < 4)
-"""How far clipping has lifted a mean that it leaves at each depth, in steps of 1 / ``_FINE``."""
 
 
 def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes | None) -> Planes:
@@ -46,14 +42,22 @@ def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes 
 
 def unclipped(levels: Planes, sigma: float, ends: Ends) -> Planes:
     """Clipping lifts the mean of dark areas and lowers that of bright ones; this undoes it."""
-    levels = levels.copy()
+    levels = np.array(levels, np.float32, order="C")
     for end, inwards in zip(ends, (1, -1), strict=True):
         if math.isfinite(end):
-            depth = (levels - np.float32(end)) * np.float32(inwards / sigma)
-            steps = np.rint(depth.clip(0, _DEPTHS[-1]) * _FINE).astype(np.intp)
-            lift = _LIFTS.take(steps, mode="clip") + np.minimum(depth, 0)
-            levels -= np.float32(inwards * sigma) * lift
+            _unclip(levels.reshape(-1), float(end), float(inwards * sigma))
     return levels
+
+
+@kernel
+def _unclip(levels: Symbol, end: Symbol, sigma: Symbol) -> None:
+    """Interpolate ``_DEPTHS`` by a sum of ramps. ``sigma`` is negative at the upper end."""
+    bends = np.diff(np.diff(_DEPTHS) / np.diff(_CLIPPED_MEANS), prepend=0)
+    for x in exactly_along(levels.shape[0]):
+        mean = at_most((levels[x] - end) * (1 / sigma), _CLIPPED_MEANS[-1])
+        ramps = np.array([at_least(mean - knot, 0) for knot in _CLIPPED_MEANS[:-1]]) * bends
+        depth = ramps.reshape(-1, 4).sum(axis=0).sum()  # four sums at once wait less than one
+        levels[x] -= choose(mean < _CLIPPED_MEANS[-1], sigma * (mean - depth), 0)
 
 
 def _tents(length: int) -> Planes:
