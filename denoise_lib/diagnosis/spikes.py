@@ -23,7 +23,8 @@ QUANTILES = (0.1, 0.5, 0.9)
 def describe_spikes(crops: Sequence[Planes], suspected: Impulses) -> NDArray[np.float32]:
     """For finite, equally wide crops in which the survey suspects these impulses."""
     whole = distinct_channels(np.concatenate(crops, axis=1))
-    picture = bands(whole, max(JUDGED_SPIKES / suspected.density, PILOT_PIXELS / 2))
+    per_pixel = suspected.density + (len(whole) - 1) * suspected.single
+    picture = bands(whole, max(JUDGED_SPIKES / per_pixel, PILOT_PIXELS / 2))
     if suspected.smeared:
         picture = smear.brightness(picture)
         under = ndimage.median_filter(picture, 3, axes=(1, 2))
