@@ -20,7 +20,7 @@ from denoise_lib.training.experts.lessons import gain, lesson
 CLEAN = dl.sample("camera", 256).astype("f4")
 REPEATS = CLEAN + np.random.default_rng(0).normal(0, 20, (3, 256, 256)).astype("f4")
 SHIPPED = shipped_experts(1, "detector")
-TIMID = replace(SHIPPED, output_filters=0.8 * SHIPPED.output_filters)
+TIMID = replace(SHIPPED, output_filters=0.35 * SHIPPED.output_filters)
 
 
 @pytest.fixture(scope="module")
