@@ -12,7 +12,7 @@ import numpy as np
 from denoise_lib.core.arrays import Mask
 from denoise_lib.damage.tracks.frame import BATCH, MARGIN, Floats, Frame, Places, offsets
 from denoise_lib.damage.tracks.optics import ELECTRONS, Optics
-from denoise_lib.damage.tracks.sharpness import breaks_bound, may_be_light
+from denoise_lib.damage.tracks.sharpness import breaks_bound, may_be_light, touching
 
 REACH, NEAREST = 3, 16
 """A pixel is predicted from so many known ones, in the square that reaches so far."""
@@ -61,7 +61,8 @@ def fill_hits(
         levels, errors, _ = predict(flanks)
         is_light = frame.flat[flanks] - levels < FLANK * errors
         unknown[flanks[is_light]], flanks = False, flanks[~is_light]
-    places = np.union1d(seeds, flanks)
+    labels = touching(frame, places := np.union1d(seeds, flanks))
+    places = places[np.isin(labels, labels[np.isin(places, seeds)])]  # a hit is in one piece
     guess = predict(places)
     is_added = guess.levels < frame.flat[places]  # a hit only adds charge
     return places[is_added], Guess(*(each[is_added] for each in guess))

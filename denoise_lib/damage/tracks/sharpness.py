@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from denoise_lib.core.arrays import Mask
 from denoise_lib.damage.tracks.frame import Floats, Frame, Places
-from denoise_lib.damage.tracks.optics import ELECTRONS, LEEWAY, Optics, measure_optics
+from denoise_lib.damage.tracks.optics import ELECTRONS, LEEWAY, USUAL, Optics, measure_optics
 
 DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
 SQUARED_LENGTHS = (DIRECTIONS**2).sum(axis=1)[:, np.newaxis]
@@ -34,10 +34,10 @@ NOISE_HEIGHT = 3.0
 
 POINT_SIDE, SURE_SMALL = 3, 4.0
 """A group that fits in such a square may be a faint star. So it is held against the steepest point
-that the optics may give, and must break that bound by so many deviations."""
+that the optics, or usual ones, may give. It must break that bound by so many deviations."""
 
-LOWERINGS, LIGHT_SHARE, REMAINS = 8, 0.9, 6.5
-"""After so many rounds of lowering, light still has this share of its height. A hit three pixels
+LOWERINGS, LIGHT_SHARE, REMAINS = 8, 0.9, 8.5
+"""After so many rounds of lowering, light still has this share of its height. A hit four pixels
 thick is then left with about exp(``REMAINS`` × fall) deviations."""
 
 SATURATED = 0.99
@@ -72,7 +72,8 @@ def find_sharp(frame: Frame, optics: Optics | None = None) -> Sharp:
     places, evidence, profiles, own = places[weak], evidence[weak], profiles[..., weak], own[weak]
     labels = touching(frame, places)
     small = extents(frame, places, labels).max(axis=0) <= POINT_SIDE
-    evidence[small] = _evidence(profiles[..., small], optics.steepest_point, optics.steepest_point)
+    steepest = max(optics.steepest_point, LEEWAY * USUAL)
+    evidence[small] = _evidence(profiles[..., small], steepest, steepest)
     evidence[np.isin(places, frame.around(points, 1))] = 0
 
     is_sure = np.bincount(labels, evidence**2 - WEAK**2) > SURE**2
