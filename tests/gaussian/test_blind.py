@@ -43,11 +43,12 @@ def test_a_gap_is_no_evidence():
 
 
 def test_the_estimated_curve_follows_the_true_one():
-    trial = EnsembleTrial(dl.sample("grass", 96), 15)
+    """On this many pixels the estimate of a difference scatters by about 1.5."""
+    trial = EnsembleTrial(dl.sample("grass", 256), 15)
     psnr = np.array([trial.true_and_estimated(sigma_nl) for sigma_nl in (2, 10, 30, 500)])
     true, estimated = (255**2 / 10 ** (psnr / 10)).T
     assert np.ptp(true) > 30
-    np.testing.assert_allclose(estimated - estimated[-1], true - true[-1], rtol=0.1, atol=2)
+    np.testing.assert_allclose(estimated - estimated[-1], true - true[-1], atol=4.5)
 
 
 def test_on_average_it_beats_the_learned_value():
