@@ -131,6 +131,7 @@ class Audit:
         self._every = TRIED_EVERY if plan.job.source.shape[1] > 1 else 1
         treatments = plan.treatments  # a copy of the audit shares them
         self._suiting = lambda channel, picture: treatments[channel].suiting(picture)
+        self._defects = lambda channel: treatments[channel].defects
         for sums in self.sums:
             sums.wants_float = plan.wants_floats
 
@@ -143,6 +144,8 @@ class Audit:
         if picture is not unrepaired(picture):  # tracks and stripes are structure, and meant to go
             repaired = converted(picture.values[region], after.dtype)
             _, removed = _in_levels(repaired, after, valid, unit)
+        if (defects := self._defects(channel)) is not None:  # and so is a scratch
+            removed = np.where(defects[region], 0, removed)
         brightness = np.einsum("ijk->ij", removed.clip(-sums.largest, sums.largest))
         found = structured_blocks(brightness, sums.correlation)
         values = np.count_nonzero(np.broadcast_to(valid, after.shape))
@@ -202,6 +205,8 @@ def _expected(method: Method, channel: Channel, treatment: Treatment) -> Sums:
     if kinds := " and ".join(treatment.repair.remedies):
         sums.kinds = kinds
         sums.causes.append(f"removing {kinds}")
+    elif treatment.defects is not None:
+        sums.kinds = "bad pixels"
     if not treatment.steps or method.removes == "lines":
         return sums
     if method.removes_impulses and channel.impulses.density:

@@ -43,6 +43,7 @@ def test_strokes_mend_and_are_erased_and_undone(panel):
     panel.viewer.strokes = [MEND]
     np.testing.assert_array_equal(after(panel), dl.denoise(SCAN, defects=SCRATCH))
     assert np.abs(after(panel)[SCRATCH] - CLEAN[SCRATCH].astype(int)).mean() < 8
+    assert panel.cleaned.checks.passed
     panel.viewer.pixel = (20, 30)
     assert "marked as damaged" in panel.pixel_story.value
     for strokes in ([MEND, MEND | {"tool": "erase"}], [MEND], []):

@@ -25,6 +25,9 @@ LAGS, FADING_LAGS = (1, 2), (1, 2, 4)
 ROUNDS, FADING_ROUNDS = 3, 2
 """After the first, a place is flat if it is so without the stripes that were found."""
 
+GAINS_LEAVE = 0.6
+"""Gains are assumed from the start if they leave no more than this share of the steps' scatter."""
+
 FLAT_WINDOW = 5
 
 SHADING, SHADING_WINDOW = 5.0, 7
@@ -45,9 +48,6 @@ MARGIN = 3.0
 LONE = 4.0
 """A line that stands out by so many deviations has a prior of its own."""
 
-FAINTEST = 0.25
-"""A line with less than this share of the usual response is not amplified further."""
-
 LOCAL = 41
 """Fading stripes are as strong as is usual among this many lines."""
 
@@ -61,7 +61,7 @@ _TINY = 1e-12
 def steady(values: Floats, light: Floats) -> tuple[Floats, Floats]:
     """Each line's offset and its gain, which make its stripe ``offset + gain × light``."""
     steps = [_Steps(values, light, lag) for lag in LAGS]
-    residuals = [each.values - np.median(each.values, axis=0) for each in steps]
+    residuals = [each.first_residual() for each in steps]
     offset, gain = np.zeros((2, values.shape[1]), np.float32)
     for _ in range(ROUNDS):
         sums = [each.sums(residual) for each, residual in zip(steps, residuals, strict=True)]
@@ -72,11 +72,8 @@ def steady(values: Floats, light: Floats) -> tuple[Floats, Floats]:
         equations = [each.equations(pivot, scene) for each in sums]
         offset, gain = _solve(equations, priors)[0].astype(np.float32)
         offset += pivot * gain
-        response = np.maximum(1 + gain, FAINTEST)
-        for each in steps:
-            each.relight((light - offset) / response)
         residuals = [s.values - s.of(offset) - s.of(gain) * s.light for s in steps]
-    return offset / response, gain / response
+    return offset, gain
 
 
 def fading(values: Floats, spacing: int) -> Floats:
@@ -162,17 +159,21 @@ class _Steps:
         self.lag = lag
         self.known = ~np.isnan(differences := self.of(values))
         self.values = np.where(self.known, differences, np.float32(0))
-        self.relight(light)
+        self.light = np.where(self.known, (light[:, lag:] + light[:, :-lag]) / 2, np.float32(0))
         self._around = np.maximum(ndimage.uniform_filter(self.known, FLAT_WINDOW, "f4"), 0.01)
-
-    def relight(self, light: Floats) -> None:
-        """Take this for the scene's brightness, which the gains multiply."""
-        between = (light[:, self.lag :] + light[:, : -self.lag]) / 2
-        self.light = np.where(self.known, between, np.float32(0))
 
     def of(self, lines: Floats) -> Floats:
         """The steps of anything."""
         return lines[..., self.lag :] - lines[..., : -self.lag]
+
+    def first_residual(self) -> Floats:
+        """A guess at the scene's part. Strong gains left in it would make no bright place flat."""
+        light = self.light - self.light.mean(axis=0)
+        slope = (light * self.values).sum(axis=0) / ((light * light).sum(axis=0) + _TINY)
+        plain, sloped = (
+            x - np.median(x, axis=0) for x in (self.values, self.values - slope * light)
+        )
+        return sloped if np.abs(sloped).mean() < GAINS_LEAVE * np.abs(plain).mean() else plain
 
     def sums(self, residual: Floats) -> _Sums:
         """Along the whole of each line."""
