@@ -124,5 +124,5 @@ def read_tuned_settings(path: str | Path | None = None) -> TunedSettings:
     >>> read_tuned_settings().usual[0].settings.population
     100
     """
-    path, what = path or shipped("tree-paper.tuned.json"), "a record of tuned settings"
+    path, what = path or shipped("tuned-settings.json"), "a record of tuned settings"
     return parse_json(read_limited(path, MAX_ARRAY_BYTES, what), TunedSettings, path, what)
