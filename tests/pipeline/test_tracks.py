@@ -134,6 +134,15 @@ def test_other_frames_prove_tracks_and_a_line_in_all_of_them_stays(drift):
     assert not findings(clean, axes="TYX")
 
 
+def test_a_thin_line_that_moves_is_not_proven():
+    lights, steps = np.array([stars()] * 4), np.arange(30)
+    for number, light in enumerate(lights):
+        light[20 + steps, 70 + steps // 2 + 3 * number] += 1000
+    clean = exposures(lights)
+    assert not findings(clean, axes="TYX")
+    np.testing.assert_array_equal(dl.denoise(clean, "tracks", axes="TYX"), clean)
+
+
 def test_auto_mends_a_hit_before_it_mixes_the_planes():
     clean = exposures(np.array([stars()] * 5))
     hit, steps = clean.copy(), np.arange(20)

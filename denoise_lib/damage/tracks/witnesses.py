@@ -1,13 +1,13 @@
 """Use other frames of the same scene: a hit is in one frame only, and they show what it hides."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
 
 from denoise_lib.core.arrays import Mask
-from denoise_lib.damage.tracks.frame import Floats, Frame, Places, quantiles
+from denoise_lib.damage.tracks.frame import MARGIN, Floats, Frame, Places, quantiles
 from denoise_lib.damage.tracks.sharpness import Sharp, breaks_bound, find_sharp, touching
 
 MATCHED_SIDE, MATCHED = 512, 0.4
@@ -28,12 +28,14 @@ ALONE, CONTINUED = 0.5, 0.08
 only there must reach the first share of the scene's own contrast; or the second, where it
 continues one that is sure."""
 
+MOVING_PIXELS, MOVING_SHARE = 12, 0.9
+"""A line of so many pixels has moved if other frames have one beside that share of it."""
+
 PRESENT = 0.5
 """What has this share of its height in another frame is there too."""
 
 
-@dataclass(frozen=True, eq=False)
-class Witness:
+class Witness(NamedTuple):
     """Another frame of the scene, as bright as the one in question."""
 
     still: Frame
@@ -92,17 +94,26 @@ def _joined(frame: Frame, sharp: Sharp, places: Places) -> Sharp:
 
 
 def _in_one_frame(frame: Frame, sharp: Sharp, witnesses: Sequence[Witness]) -> Sharp:
-    """Without the pixels that all the witnesses show too, and the groups that any one does."""
+    """Without what the witnesses show too. One of them may have a hit of its own close by, so it
+    counts by itself only for the very same pixels."""
     places, labels = sharp.places, sharp.labels
-    ground = frame.ground(places)
-    least = ground + PRESENT * (frame.flat[places] - ground)
-    shown = np.array(
-        [np.fmax(w.still.flat[places], _highest_near(w.moved, places)) > least for w in witnesses]
-    )
-    shared = shown.all(axis=0)
-    rest = np.bincount(labels, ~shared)
-    is_recurring = np.any([np.bincount(labels, s & ~shared) > rest / 2 for s in shown], axis=0)
-    return sharp.only(~shared & ~is_recurring[labels])
+    least = PRESENT * (frame.flat[places] - (ground := frame.ground(places)))
+    same, near, beside = np.zeros((3, len(witnesses), len(places)), bool)
+    square, wide = frame.around(places, 1), frame.around(places, MARGIN)
+    for n, (still, moved) in enumerate(witnesses):
+        same[n] = np.fmax(still.flat[places], moved.flat[places]) > ground + least
+        near[n] = same[n] | (np.fmax.reduce(moved.flat[square], axis=1) > ground + least)
+        beside[n] = np.fmax.reduce(moved.flat[wide] - frame.flat[wide], axis=1) > least
+    own = ~near.all(axis=0)
+    sizes = np.bincount(labels, own)
+
+    def votes(shown: Mask, share: float) -> Floats:
+        """For each group, the share of the witnesses that show so much of it."""
+        return np.mean([np.bincount(labels, each & own) > share * sizes for each in shown], axis=0)
+
+    recurs = (votes(same, 0.5) > 0) | (votes(near, 0.5) > 0.5)
+    moves = (sizes >= MOVING_PIXELS) & (votes(beside, MOVING_SHARE) >= 0.5)
+    return sharp.only(own & ~(recurs | moves)[labels])
 
 
 def _difference_from(frame: Frame, witnesses: Sequence[Witness]) -> Frame:
@@ -111,10 +122,6 @@ def _difference_from(frame: Frame, witnesses: Sequence[Witness]) -> Frame:
     mean = sum(witness.moved.plane for witness in witnesses) / len(witnesses)
     agree = mean - lowest < 3 * np.median(frame.noise_map)
     return frame.holding(frame.plane - np.where(agree, mean, lowest))
-
-
-def _highest_near(frame: Frame, places: Places) -> Floats:
-    return np.fmax.reduce(frame.flat[frame.around(places, 1)], axis=1)
 
 
 def _cells(plane: Floats) -> Floats:
