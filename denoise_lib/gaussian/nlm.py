@@ -108,23 +108,37 @@ def non_local_means(
     unit = np.float32(h * math.sqrt(len(compared) * math.log(2)))  # so a weight is 2^−Σ squares
     left = -(-margin // LINE) * LINE
     stride = (-(-(left + width + margin) // LINE) + 1 | 1) * LINE  # odd, to spread over the cache
-    margins = (0, 0), (margin, margin + BLOCK), (left, stride - width - left)
-    padded = np.pad(both, margins, mode="reflect")
+    values, sums = np.split(
+        blank(len(both) + channels + 2, height + 2 * margin + BLOCK, stride), [len(both)]
+    )
+    inside = np.s_[:, margin : margin + height, left : left + width]
+    np.divide(both, unit, out=values[inside])
+    _reflect(values.swapaxes(1, 2), left, width)
+    _reflect(values, margin, height)
     band = min(max(CHUNK // stride // BLOCK, 2), 8) * BLOCK
     work = _Work(
         tuple(compared),
         tuple(range(len(both) - channels, len(both))),
         tuple(around.taps[around.patch // 2 :].tolist()),
-        np.divide(padded, unit, out=blank(*padded.shape)),
+        values,
         blank(around.patch, stride),
         blank(BLOCK + 2, stride)[1:],
         blank(band, GROUP, stride),
-        blank(channels + 2, *padded.shape[1:]),
+        sums,
     )
     _weigh_pairs(work, around.window // 2, (margin, margin + height), (left, left + width))
-    totals, largest, *_ = inner = work.sums[:, margin : margin + height, left : left + width]
-    totals += np.maximum(largest, np.float32(least_own_weight))
-    return planes + unit * (inner[2:] / totals)
+    (totals, largest), pulls = sums[inside][:2], sums[inside][2:]
+    np.maximum(largest, np.float32(least_own_weight), out=largest)
+    cleaned = pulls / np.add(totals, largest, out=totals)
+    cleaned *= unit
+    return np.add(cleaned, planes, out=cleaned)
+
+
+def _reflect(padded: Planes, start: int, count: int) -> None:
+    """Fill the other rows with the mirror image of so many from ``start`` on."""
+    sources = np.pad(np.arange(count), (start, padded.shape[1] - start - count), "reflect") + start
+    padded[:, :start] = padded[:, sources[:start]]
+    padded[:, start + count :] = padded[:, sources[start + count :]]
 
 
 def pixel_weights(

@@ -35,10 +35,13 @@ def round_keeping_light(
     """
     limits, (height, width, _) = np.iinfo(noisy.dtype), values.shape
     takes_part, before, exact = _cells(changed), _cells(noisy), _cells(values)
-    whole = np.rint(exact).clip(limits.min, limits.max)
-    error, removed = (exact - whole).clip(-0.5, 0.5) * takes_part, (exact - before) * takes_part
-    lost = error.sum(axis=-1)
-    is_faint = _energy(removed) < FEW_COUNTS**2 * np.count_nonzero(takes_part, axis=-1)
+    whole, removed = np.rint(exact), exact - before
+    error = np.subtract(exact, whole.clip(limits.min, limits.max, out=whole), out=exact)
+    error.clip(-0.5, 0.5, out=error)
+    error *= takes_part
+    removed *= takes_part
+    lost, count = error.sum(axis=-1), takes_part.view(np.uint8).sum(axis=-1, dtype=np.uint16)
+    is_faint = _energy(removed) < FEW_COUNTS**2 * count
     off = np.nonzero(is_faint | (lost**2 > CHANCE**2 * _energy(error)))
 
     way = np.sign(lost[off])[:, np.newaxis]
@@ -49,16 +52,19 @@ def round_keeping_light(
     keys = np.column_stack([before[off].astype(np.uint16) * takes_part[off], *places])
     whole[off] += way * _chosen(chance, keys)
     rows, columns, colours, _ = whole.shape
-    squares = whole.reshape(rows, columns, colours, CELL, CELL).transpose(0, 3, 1, 4, 2)
-    return squares.reshape(rows * CELL, columns * CELL, colours)[:height, :width]
+    squares = whole.reshape(rows, columns, colours, CELL, CELL).transpose(2, 0, 3, 1, 4)
+    return np.moveaxis(squares.reshape(colours, rows * CELL, columns * CELL), 0, -1)[
+        :height, :width
+    ]
 
 
 def _cells(picture: Image) -> Image:
-    """As (rows, columns, colours, samples), padded with zeros."""
+    """A copy, as (rows, columns, colours, samples), padded with zeros."""
     height, width, colours = picture.shape
-    padded = np.pad(np.moveaxis(picture, -1, 0), ((0, 0), (0, -height % CELL), (0, -width % CELL)))
-    rows, columns = padded.shape[1] // CELL, padded.shape[2] // CELL
-    squares = padded.reshape(colours, rows, CELL, columns, CELL).transpose(1, 3, 0, 2, 4)
+    rows, columns = -(-height // CELL), -(-width // CELL)
+    planes = np.zeros((colours, rows * CELL, columns * CELL), picture.dtype)
+    planes[:, :height, :width] = np.moveaxis(picture, -1, 0)
+    squares = planes.reshape(colours, rows, CELL, columns, CELL).transpose(1, 3, 0, 2, 4)
     return squares.reshape(rows, columns, colours, CELL**2)
 
 

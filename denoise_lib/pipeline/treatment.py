@@ -112,7 +112,9 @@ class Treatment:
             values = round_keeping_light(
                 values, result, changed, (wanted[0].start, wanted[1].start)
             )
-        np.copyto(result, cast(np.where(changed, values, 0), dtype), where=changed)
+        for c in range(result.shape[-1]):  # far quicker than all at once, as their layouts differ
+            new = cast(np.where(changed[..., c], values[..., c], 0), dtype)
+            np.copyto(result[..., c], new, where=changed[..., c])
         return result[within(region, wanted)]
 
     def _run_steps(
