@@ -67,6 +67,11 @@ class Repaired(Picture):
     repairs: Mapping[str, Repair]
     """By the names of their kinds."""
 
+    def reason(self, row: int, column: int) -> str | None:
+        """What they have to say on a pixel."""
+        reasons = (repair.reason(row, column) for repair in self.repairs.values())
+        return " ".join(filter(None, reasons)) or None
+
 
 def apply_remedies(
     remedies: Mapping[str, Remedy], picture: Picture, beside: Sequence[Picture] = ()

@@ -47,8 +47,8 @@ def summary(found: Sequence[str], impulses: Impulses, grain: Grain) -> str:
 def left_in(kind: str) -> str:
     """How to remove a kind of damage that is not proven."""
     return (
-        f"The {kind} are left in, since no other frames prove them to be damage. To remove them, "
-        f'use the method {kind}, or add --also {kind}, which is also=["{kind}"] in Python.'
+        f"No other frames prove the {kind} to be damage, so they are left in unless you ask: use "
+        f'the method {kind}, or add --also {kind}, which is also=["{kind}"] in Python.'
     )
 
 

@@ -14,6 +14,7 @@ from denoise_lib.core.errors import InputError
 from denoise_lib.core.picture import Picture, Region
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Frames, Stack
+from denoise_lib.damage.kind import Repaired
 from denoise_lib.diagnosis.constants import LEAST_FRAMES
 from denoise_lib.diagnosis.value import Noise
 from denoise_lib.pipeline.channel import Channel
@@ -223,6 +224,20 @@ class Plan:
                 if watch and target.size:
                     watch(placed.channel, picture, own, target)
         return masked_like(part, job.given, index)
+
+    def reason(self, *index: int) -> str | None:
+        """Why the repair of tracks or stripes changed ``image[index]``; None if it did not."""
+        marked = np.zeros(shape := self.job.image.shape, bool)
+        if len(index) != len(shape) or not all(
+            -n <= at < n for at, n in zip(index, shape, strict=True)
+        ):
+            raise InputError(f"{index} is not the index of a value in an image of shape {shape}.")
+        marked[index] = True
+        marks = self.job.layout.channels(marked)
+        for placed, (picture, _) in zip(self.job.pictures, self.suited, strict=True):
+            if isinstance(picture, Repaired) and len(found := np.argwhere(marks[placed.place])):
+                return picture.reason(*found[0, :2])
+        return None
 
     @cached_property
     def suited(self) -> list[tuple[Picture, Treatment]]:

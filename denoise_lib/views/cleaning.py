@@ -119,8 +119,7 @@ def pixel_card(cleaned: Preview, row: int, column: int, limits: Limits) -> Marku
     picture, treatment = image.job.pictures[site].picture, cleaned.plan.treatments[site]
     after = cleaned.after(box.region).ravel()[: picture.values.shape[-1]]
     repaired = cleaned.plan.suited[site][0]
-    repairs = repaired.repairs.values() if isinstance(repaired, Repaired) else ()
-    lines = " ".join(filter(None, (repair.reason(*place) for repair in repairs)))
+    lines = repaired.reason(*place) if isinstance(repaired, Repaired) else None
     card += html.text(lines) if lines else ""
     before = repaired.values[place].astype(np.float64)
     if picture.valid is not None and not picture.valid[place].any():

@@ -115,11 +115,14 @@ def test_one_frame_s_tracks_are_named_and_left_unless_asked_for():
 
 
 def test_each_changed_pixel_has_a_reason_and_no_other_does():
-    hit = with_tracks(exposures(stars()))
-    ((picture, _),) = (plan := dl.Job(hit).plan("tracks")).suited
-    changed, reason = plan.run() != hit, picture.repairs["tracks"].reason
-    for row, column in np.argwhere(ndimage.binary_dilation(changed)):
-        assert ("cosmic-ray hit" in (reason(row, column) or "")) == changed[row, column]
+    hit = np.moveaxis(series([stars()] * 2)[1], 0, -1)
+    plan = dl.Job(hit, axes="YXT").plan("tracks")
+    changed = plan.run() != hit
+    assert changed.any()
+    for index in np.argwhere(ndimage.binary_dilation(changed)):
+        assert ("cosmic-ray hit" in (plan.reason(*index) or "")) == changed[*index]
+    with pytest.raises(dl.DenoiseError, match="not the index"):
+        plan.reason(3, 4)
 
 
 @pytest.mark.parametrize("drift", [0, 3.4])
