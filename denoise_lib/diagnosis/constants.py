@@ -116,6 +116,9 @@ differs by this share, in so many pairs; flicker does so by chance in under one 
 STEADY = 1.15
 """A difference that grows by less than this factor with distance is noise."""
 
+FEW_CLIPPED = 0.02
+"""Of a block's values. So many take about as large a share from its standard deviation."""
+
 SAME_READING = 0.06
 """Two readings of a deviation that are this close agree."""
 

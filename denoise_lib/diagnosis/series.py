@@ -18,6 +18,7 @@ from denoise_lib.core.ranges import Scale
 from denoise_lib.diagnosis import words
 from denoise_lib.diagnosis.blocks import Blocks
 from denoise_lib.diagnosis.constants import (
+    FEW_CLIPPED,
     IN_TURN,
     INTERLEAVED,
     LEAST_BLOCKS,
@@ -160,18 +161,23 @@ def _of_group(
     crops = [one for one, _ in pairs]
     rows = list(group[:1] if is_grey(crops) else group)
     both = Blocks.of([np.concatenate([one[rows], other[rows]]) for one, other in pairs])
+    seen = next((m for m in alone.models if m.channels == group), None)
+    if not len(both) or not (scene := seen or assumed_grain(group_blocks(group, crops))):
+        return None
+    if scene.unclips:  # it describes the noise before the clipping, which only other blocks show
+        at_ends = (both.values <= scene.ends[0]) | (both.values >= scene.ends[1])
+        whole = at_ends.mean(axis=(0, 2, 3)) <= FEW_CLIPPED
+        both = replace(both, values=both.values[:, whole], missing=both.missing[whole])
     if len(both) < LEAST_BLOCKS:
         return None
     one, other = np.split(both.values, 2)
     tones = (one + other).mean(axis=(2, 3), keepdims=True) / 2
     values = tones + (one - other) * np.float32(0.5**0.5)
     read = assumed_grain(replace(both, values=values))
-    seen = next((m for m in alone.models if m.channels == group), None)
-    scene = seen or assumed_grain(group_blocks(group, crops))
-    if not (read and scene) or not (read.sigma > LEAST_PROVEN or (alone.chance or 0) > UNLIKELY):
+    if not read or not (read.sigma > LEAST_PROVEN or (alone.chance or 0) > UNLIKELY):
         return None
     tones = tones[..., 0, 0]
-    if scene.unclips:  # clipping and tone curves spare the middle tones
+    if scene.unclips:  # a tone curve spares the middle tones
         tones = np.full((len(tones), 1), np.clip(np.mean(scene.span), 0.3 * 255, 0.7 * 255), "f4")
     ratios = _band_deviations(read, tones) / _band_deviations(scene, tones)
     ratio = float(np.sqrt(np.mean(read.deviation(tones) ** 2 / scene.deviation(tones) ** 2)))

@@ -87,6 +87,12 @@ def test_differences_tell_noise_from_a_texture_that_looks_like_it():
     assert dl.estimate_noise(stack, axes="TYX").sigma == pytest.approx(8, rel=0.08)
 
 
+@pytest.mark.parametrize("sigma", [30, 50])
+def test_clipping_does_not_lower_the_noise_that_differences_show(sigma):
+    stack = np.rint(noisy(pan(CAMERA, 4, 128), sigma)).clip(0, 255).astype(np.uint8)
+    assert dl.estimate_noise(stack, axes="TYX").sigma == pytest.approx(sigma, rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("share", "sigma"),
     [
