@@ -129,7 +129,7 @@ def test_lines_that_may_be_the_subject_are_not_proven(frames):
 
 
 def test_none_are_named_in_photographs_graphics_or_noise():
-    pictures = [dl.sample(name, 256) for name in ("astronaut", "camera", "coffee", "rocket")]
+    pictures = [dl.sample(name) for name in ("astronaut", "camera", "coffee", "rocket", "brick")]
     pictures += [*graphics().values(), normal(5, (64, 300)), np.zeros((40, 40), np.uint8)]
     assert not any(map(finding, pictures))
 
