@@ -128,6 +128,12 @@ def test_lines_that_may_be_the_subject_are_not_proven(frames):
     assert not finding(noisy(frames), "TYX").proven
 
 
+def test_the_summary_is_in_doubt_about_soft_lines_only():
+    soft, sharp = (ndimage.gaussian_filter1d(normal(20, WIDTH), blur) for blur in (1, 0.1))
+    assert "may belong to the scene" in finding(noisy(SCENE) + soft).words
+    assert finding(noisy(SCENE) + sharp).words == "vertical stripes"
+
+
 def test_none_are_named_in_photographs_graphics_or_noise():
     pictures = [dl.sample(name) for name in ("astronaut", "camera", "coffee", "rocket", "brick")]
     pictures += [*graphics().values(), normal(5, (64, 300)), np.zeros((40, 40), np.uint8)]

@@ -40,7 +40,7 @@ NAMED_LINES = 5
 def detect(sampled: Sampled) -> Finding | None:
     """In the middle frame. Two others may prove them."""
     (middle,) = sampled.read([sampled.count // 2])
-    if not (looks := look_for_stripes(_unmapped(middle, sampled.defects), sampled.scale)):
+    if not (looks := look_for_stripes(middle := _unmapped(middle, sampled.defects), sampled.scale)):
         return None
     proofs: list[str | None] = [None]
     if sampled.count > 1:
@@ -49,7 +49,12 @@ def detect(sampled: Sampled) -> Finding | None:
         proofs = [proof(each, frames, sampled.scale) for each in looks]
     reasons = [why for each in looks for why in _reasons(each)]
     reasons += [why for why in dict.fromkeys(proofs) if why and all(proofs)]
-    return Finding("stripes", " and ".join(map(_words, looks)), all(proofs), tuple(reasons))
+    words = " and ".join(map(_words, looks))
+    samples = (Sample.of(middle, sampled.scale, each.direction.axis, CLOSER_ROWS) for each in looks)
+    if not all(proofs) and not any(map(is_sharp, samples)):
+        words += ", which may belong to the scene"
+        reasons.append("They are no finer than optics can draw, so they may be real lines.")
+    return Finding("stripes", words, all(proofs), tuple(reasons))
 
 
 def remedy(sampled: Sampled, is_asked: bool) -> Remedy:
