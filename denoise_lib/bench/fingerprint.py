@@ -101,7 +101,7 @@ class _Parts(cloudpickle.Pickler):
             return _published(module, name)
         code, home = function.__code__, scope.get("__name__", "")
         columns = [place[2:] for place in code.co_positions()]  # tell apart the lambdas of a line
-        parts = [function.__defaults__, function.__kwdefaults__, function.__closure__]
+        parts: list[Any] = [function.__defaults__, function.__kwdefaults__, function.__closure__]
         parts += [vars(function), str(columns)]
         is_generated = code.co_qualname.startswith(GENERATED) or home.startswith(GENERATED)
         if is_generated or not self._note(home):

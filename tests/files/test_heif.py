@@ -76,3 +76,14 @@ def test_grey_and_alpha_come_back(name, samples):
         decode_image(data[:-200], name)
     with pytest.raises(FileError, match="cannot hold 16-bit samples"):
         encode_image(pixels.astype(np.uint16), name)
+
+
+def test_a_cut_heic_of_tiles_is_refused(tmp_path, monkeypatch):
+    """Phones save tiles, and the library would give the missing ones as blank."""
+    monkeypatch.setattr(pillow_heif.options, "GRID_TILE_SIZE", 64)
+    pillow_heif.from_pillow(Image.fromarray(dl.sample("astronaut", 128))).save(tmp_path / "a.heic")
+    whole = (tmp_path / "a.heic").read_bytes()
+    assert b"grid" in whole and decode_image(whole + b"trailer", "a").pixels.shape == (128, 128, 3)
+    for length in (len(whole) - 1, len(whole) * 3 // 4):
+        with pytest.raises(FileError, match="cut or damaged HEIC"):
+            decode_image(whole[:length], "a.heic")

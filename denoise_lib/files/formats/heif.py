@@ -76,10 +76,24 @@ def _avif_obstacle(file: ImageFile) -> str | None:
     return _depth_obstacle(file)
 
 
+def _check_whole(stream: IO[bytes]) -> None:
+    """libheif leaves blank the tiles that a cut file lacks. Each box starts with its length."""
+    start, end = 0, stream.seek(0, 2)
+    while start + 8 <= end:
+        stream.seek(start)
+        head = stream.read(16)
+        length = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
+        start += length or end
+        if length and start > end and head[4:8] == b"mdat":
+            raise EOFError("part of the pixels is missing")
+    stream.seek(0)
+
+
 def _read_heic(stream: IO[bytes]) -> list[ImageFile]:
     """The library turns the pixels, so the orientation in the metadata is reset."""
     import pillow_heif
 
+    _check_whole(stream)
     image = pillow_heif.open_heif(stream, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     if len(image) > 1:
         raise several("a burst or an animation")

@@ -42,7 +42,7 @@ class Record(Entry):
 
     outputs: list[str]
     """Their digests."""
-    earlier: list[str] = Field([], exclude=True)
+    earlier: list[str] = Field(default=[], exclude=True)
     """In a record of the first release, the digests of those that they replaced."""
     account: dict[str, Any]
 

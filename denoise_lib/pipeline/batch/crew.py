@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,11 +55,15 @@ class Crew:
                     call = Parcel(work.call)
                     running[self.executor.submit(_on_worker, call, self.progress, paths)] = work
                 else:
-                    result = work.call(lambda share, size=work.size: advance(share * size))
+                    result = work.call(partial(_scaled, advance, work.size))
                     left.append(iter(work.then(result)))
         finally:
             for future in running:
                 future.cancel()
+
+
+def _scaled(advance: Progress, size: int, share: float) -> None:
+    advance(share * size)
 
 
 class Parcel:

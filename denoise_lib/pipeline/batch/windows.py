@@ -76,7 +76,7 @@ def sample_job(file: ImageFile, stated: dict[str, Any]) -> Job:
     channels = Source(file.pixels, axes).shape[0]
     pixels = np.ma.stack([_sample(file, stated, axes, n) for n in range(channels)])
     sample = replace(file, pixels=pixels, axes="CYX")
-    return series_job(sample, **stated | dict.fromkeys(("axes", *MAPS)))
+    return series_job(sample, **{n: v for n, v in stated.items() if n not in ("axes", *MAPS)})
 
 
 def _sample(file: ImageFile, stated: dict[str, Any], axes: str, channel: int) -> Image:
