@@ -58,7 +58,7 @@ class Look:
     @classmethod
     def of(cls, levels: Planes, scale: Scale, grains: Sequence[GrainModel]) -> "Look":
         """The plane is at least one block high and wide."""
-        filled, gaps = fill_gaps(levels), ~np.isfinite(levels).all(axis=0)
+        filled, gaps = fill_gaps(levels), np.asarray(~np.isfinite(levels).all(axis=0))
         means, blocks = _cell_means(brightness(filled)), _blocks(filled)
         fine = fine_energies(brightness(blocks))
         if gaps.any():
@@ -96,7 +96,7 @@ class Link(NamedTuple):
         most = np.minimum(noise, (first.fine + ratio**2 * second.fine) / 2)  # it may be clipped
         usable = np.isfinite(change) & (most > 0)
         is_less = np.count_nonzero(change[usable] < SHARED_NOISE * most[usable])
-        return cls(flow, 2 * is_less > np.count_nonzero(usable) or not np.nansum(change))
+        return cls(flow, bool(2 * is_less > np.count_nonzero(usable) or not np.nansum(change)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,7 +239,7 @@ def _cell_means(plane: Planes) -> Planes:
     rows = plane[:-1:2] + plane[1::2]
     halved = rows[:, :-1:2] + rows[:, 1::2]
     rows = halved[:-1] + halved[1:]
-    return (rows[:, :-1] + rows[:, 1:]) / np.float32(CELL**2)
+    return np.divide(rows[:, :-1] + rows[:, 1:], CELL**2, dtype=np.float32)
 
 
 def _starts(length: int) -> NDArray[np.intp]:

@@ -46,7 +46,7 @@ class Player(widgets.HBox):
         self.back.on_click(lambda _: self._step(-1))
         self.forward.on_click(lambda _: self._step(1))
         self.play.observe(self._toggled, "value")
-        worker.observe(lambda change: change.new and self.stop(), "error")
+        worker.observe(lambda change: self.stop() if change.new else None, "error")
 
     def show(self, image: OpenImage) -> None:
         """Offer itself if there are planes to go through."""

@@ -148,7 +148,8 @@ def _restore(
         if seen:
             seen(picture, region, target[region])
 
-    regions = tile_grid(*target.shape[:2], treatment.steps) if treatment.steps or seen else []
+    height, width = target.shape[:2]
+    regions = tile_grid(height, width, treatment.steps) if treatment.steps or seen else []
     if len(regions) == 1:
         fill(regions.pop())
     return [pool.submit(fill, region) for region in regions]

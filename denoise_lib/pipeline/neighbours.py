@@ -121,8 +121,8 @@ class Window:
         fitting = KEPT_SAMPLES * stack.count * self.source.planes_in_frame // math.prod(stack.shape)
         if len(keys) > 1:
             self._planes.room = max(self._planes.room, least, min(lines * least, fitting))
-            links = len(STRIDES) * max(least, min(lines * least, 2 * fitting))
-            self._links.room = max(self._links.room, links)
+            linked = max(least, min(lines * least, 2 * fitting))
+            self._links.room = max(self._links.room, len(STRIDES) * linked)
         planes = {
             n: self._planes.fetch(each, lambda k=each: _Plane(read(k), self.treatments(k[0])))  # type: ignore[misc]
             for n, each in keys.items()

@@ -72,7 +72,7 @@ class Treatment:
         if self.as_neighbour:
             mending = replace(self, steps=self.as_neighbour, grain=0.0)
             values = np.empty(picture.values.shape, np.result_type(picture.values, np.float32))
-            for region in tile_grid(*values.shape[:2], mending.steps):
+            for region in tile_grid(len(values), values.shape[1], mending.steps):
                 values[region] = mending.restore(picture, region, values.dtype)
             picture = replace(picture, values=values)
         else:

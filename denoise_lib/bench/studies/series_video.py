@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from denoise_lib.bench.entries import Entry
 from denoise_lib.bench.measures import Outcome
 from denoise_lib.bench.stacks import Stacks
 from denoise_lib.bench.studies._series import (
@@ -43,7 +44,7 @@ def least_gain(outcome: Outcome) -> float:
 
 def study() -> Study:
     """Blind, but for bm4d, which is told σ."""
-    ours, clips = ["auto", ALONE], Stacks("sequences", CLIPS, label="Vid4")
+    ours, clips = [Entry("auto"), ALONE], Stacks("sequences", CLIPS, label="Vid4")
     return Study(
         noise=GaussianNoise(25),
         methods=ours,

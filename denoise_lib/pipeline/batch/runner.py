@@ -80,7 +80,7 @@ class Batch:
         listing = list_tasks(inputs, output, masks, reports, also_read, as_floats)
         self.tasks, self.skipped, self.folder = listing.tasks, listing.skipped, listing.folder
         self._groups = numbered(self.tasks) if sequence else [[task] for task in self.tasks]
-        if sequence and len(self._groups) == len(self.tasks):
+        if sequence and len(self._groups) == len(self.tasks) > 1:
             raise FileError(
                 "--sequence needs files of one folder whose names differ only in their numbers, "
                 "such as frame1.tif and frame2.tif, and there are none. Leave it out."
