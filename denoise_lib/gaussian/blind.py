@@ -83,7 +83,7 @@ class Stein:
         weights = np.exp((np.min(nearby, axis=0) - nearby) / DOUBT)
         weights /= weights.sum(axis=0)
         changes = np.einsum("kyx,kcyx->cyx", weights, np.subtract(results, self.noisy))
-        betas = np.float32([shares([1, ratio])[1] for ratio in RATIOS])
+        betas = np.array([shares([1, ratio])[1] for ratio in RATIOS], np.float32)
         return Blend(self.noisy + changes, np.tensordot(betas, weights, 1))
 
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from denoise_lib.core.errors import FileError
 from denoise_lib.files.atomic import write_bytes
-from denoise_lib.files.documents import MAX_ARRAY_BYTES, parse_json, read_limited
+from denoise_lib.files.documents import MAX_ARRAY_BYTES, read_limited
 from denoise_lib.server.folders import bundled
 
 RECORD = Path(".denoise-lab", "copied.txt")
@@ -79,9 +79,8 @@ def identify(path: Path) -> str:
     if not os.path.isfile(path):
         return ""
     try:
-        data = read_limited(path, MAX_ARRAY_BYTES, "a notebook")
-        notebook = parse_json(data, _Notebook, path, "a notebook")
-    except FileError:
+        notebook = _Notebook.model_validate_json(read_limited(path, MAX_ARRAY_BYTES, "a notebook"))
+    except (FileError, ValidationError):
         return ""
     cells = [
         (cell.cell_type, text, _chosen(cell.metadata), cell.attachments)
