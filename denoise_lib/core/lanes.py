@@ -72,7 +72,7 @@ def kernel(formula: Callable[..., None]) -> Callable[..., None]:
     )
     entry = FunctionType(code, {"body": traced, "__name__": formula.__module__})
     entry.__qualname__, entry.__doc__ = formula.__qualname__, formula.__doc__
-    return njit(nogil=True, cache=True, no_cfunc_wrapper=True)(entry)
+    return njit(nogil=True, cache=True, no_cfunc_wrapper=True)(entry)  # type: ignore[call-overload,no-any-return]
 
 
 def span(start: Symbol, stop: Symbol, step: Symbol = 1) -> Iterator[Symbol]:

@@ -81,7 +81,7 @@ class _Work(NamedTuple):
     values: Planes
     squares: Planes
     """The squared differences at one offset, in the rows that the next block shares."""
-    columns: Planes
+    columns: Symbol
     """Their sums down the patches, for a block of rows. It lies between two spare ones."""
     weights: Planes
     """(rows, offsets, columns), for a band of rows and a group of offsets."""
@@ -187,7 +187,7 @@ def _weigh(
     for row in span(0, 2 * half):
         for x in along(*wider):
             work.squares[row, x] = square(rows[0] - half + row, x)
-    for top in span(*rows, BLOCK):
+    for top in span(rows[0], rows[1], BLOCK):
         for x in along(*wider):
             squares = [work.squares[row, x] for row in range(2 * half)]
             squares += [square(top + half + row, x) for row in range(BLOCK)]
@@ -220,7 +220,7 @@ def _tally(
     """Add a row of ``weights`` to the pixels of row ``y``, and then to their partners."""
     values, c, sums = work.values, work.averaged, work.sums
     for own, other, way in ((y, y + down, 1), (y + down, y, -1)):
-        for x in along(*columns, LINE):
+        for x in along(columns[0], columns[1], LINE):
             state = [Running(each, LINE) for each in sums[range(len(c) + 2), own, x]]
             (total, largest, *pulls), centre = state, values[c, own, x]
             for n in span(0, count):

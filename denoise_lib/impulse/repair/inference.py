@@ -90,7 +90,9 @@ class Inference:
         shape = len(PAIRS), inside.shape[1] // CELL, self.sheet.stride
         weights = self.sheet.blank(cells).ravel()[: math.prod(shape)].reshape(shape)
         weights[:] = NEIGHBOUR_MEAN[:, np.newaxis, np.newaxis]
-        self._beliefs = Beliefs(tuple(range(channels)), inside, *grids[:3], weights, *grids[3:])
+        self._beliefs = Beliefs._make(
+            [tuple(range(channels)), inside, *grids[:3], weights, *grids[3:]]
+        )
         self.assume(impulses)
         self._guess()
 

@@ -44,7 +44,7 @@ class Sheet:
             self.mirror(flat)
         return flat
 
-    def grid(self, flat: Planes) -> Planes:
+    def grid(self, flat: NDArray[Any]) -> NDArray[Any]:
         """A view of one or more flat planes as (planes, rows, columns), with the margin."""
         return flat.reshape(-1, self.height + 2 * MARGIN, self.stride)
 

@@ -37,7 +37,7 @@ class Window(NamedTuple):
     """The terms of the last few rows of cells. The planes lie together, a vector of each."""
     sums: Planes
     """Of one block of rows, laid out likewise."""
-    recent: Planes
+    recent: Symbol
     """What the sums across need of the last two vectors of columns."""
 
     @classmethod
