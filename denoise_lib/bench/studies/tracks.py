@@ -33,7 +33,7 @@ SKIES = (30, 300, 3000)
 """In electrons."""
 
 HITS_FILE = "artefacts/cosmic-ray-hits.fits.gz"
-"""In the folder of data: a copy of ``data/cosmic_rays_itl_2017.fits.gz`` from LSSTDESC/imSim."""
+"""In the folder of data: the table of hits in CCD darks that comes with LSSTDESC/imSim."""
 
 
 class WithDrawnHits(Pictures):

@@ -63,9 +63,9 @@ def fill_hits(
         unknown[flanks[is_light]], flanks = False, flanks[~is_light]
     labels = touching(frame, places := np.union1d(seeds, flanks))
     places = places[np.isin(labels, labels[np.isin(places, seeds)])]  # a hit is in one piece
-    guess = predict(places)
-    is_added = guess.levels < frame.flat[places]  # a hit only adds charge
-    return places[is_added], Guess(*(each[is_added] for each in guess))
+    levels, errors, borrowed = predict(places)
+    is_added = levels < frame.flat[places]  # a hit only adds charge
+    return places[is_added], Guess(levels[is_added], errors[is_added], borrowed[is_added])
 
 
 def _flanks(frame: Frame, seeds: Places, optics: Optics) -> Places:
@@ -139,7 +139,7 @@ def _kriged(frame: Frame, places: Places, unknown: Mask, covariance: Floats) -> 
 def _solved(heights: Floats, known: Mask, detail: Floats, covariance: Floats) -> Floats:
     """The mean and the variance of each square's centre. All is in deviations of the noise."""
     nearest = np.argsort(~known, axis=1, kind="stable")[:, :NEAREST]
-    heights, known = (np.take_along_axis(each, nearest, axis=1) for each in (heights, known))
+    heights, known = np.take_along_axis(heights, nearest, 1), np.take_along_axis(known, nearest, 1)
     pixels = np.take(BY_DISTANCE, nearest)
     system, links = covariance[pixels[..., None], pixels[:, None]], covariance[CENTRE, pixels]
     noise = np.maximum(1 / detail[:, np.newaxis], 1e-6)

@@ -124,8 +124,8 @@ class Frame:
         height, width = (min(length, BLOCK // 2) for length in twists.shape)
         rows, columns = len(twists) // height, twists.shape[1] // width
         blocks = twists[: rows * height, : columns * width].reshape(rows, height, columns, width)
-        blocks = blocks.swapaxes(1, 2).reshape(rows, columns, -1)
-        found = quantiles(blocks, [0.6])[0] / 0.842  # that of a normal distribution
+        (typical,) = quantiles(blocks.swapaxes(1, 2).reshape(rows, columns, -1), [0.6])
+        found = typical / 0.842  # that quantile of a normal distribution
         known = np.isfinite(found)
         total, count = ndimage.uniform_filter([np.where(known, found, 0), known], (1, 3, 3))
         smooth = np.where(count > 0.01, total / np.maximum(count, 0.01), UNKNOWN_NOISE)

@@ -87,7 +87,7 @@ def _look(picture: Picture, others: Sequence[Picture]) -> tuple[Census, bool] | 
         return None
     witnesses = witnesses_among(frame, (Frame.of(other, colour, frame) for other in others))
     census = take_census(frame, witnesses) if witnesses or by_itself else None
-    return census and (census, bool(witnesses))
+    return (census, bool(witnesses)) if census else None
 
 
 def _with_others(sampled: Sampled) -> Iterator[tuple[Picture, list[Picture]]]:

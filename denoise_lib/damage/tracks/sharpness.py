@@ -129,7 +129,7 @@ def breaks_bound(frame: Frame, places: Places, ground: Floats, optics: Optics) -
     """Whether each pixel is too sharp in some direction, as one on the rim of a thick hit is."""
     one, own, other = _profiles(frame, places, ground, 1)
     least = own * np.exp(-LEEWAY * optics.fall * SQUARED_LENGTHS)
-    return (_lack(one, other, least) > 1).any(axis=0)
+    return np.fmax.reduce(_lack(one, other, least)) > 1
 
 
 def may_be_light(frame: Frame, places: Places, ground: Floats, optics: Optics) -> Mask:

@@ -134,7 +134,7 @@ def _cells(plane: Floats) -> Floats:
 
 def _drift(frame: Frame, other: Frame) -> tuple[int, ...]:
     """The shift of ``other`` that fits best, if it matches a good part of both frames' detail."""
-    noise = np.median(frame.noise_map)
+    noise = float(np.median(frame.noise_map))
     own, theirs = _detail(frame.plane, noise), _detail(other.plane, noise)
     fit = fft.irfft2(fft.rfft2(own) * fft.rfft2(theirs).conj(), own.shape)
     if not fit.max() > max(
