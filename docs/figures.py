@@ -2,7 +2,7 @@
 
     python docs/figures.py                # from the results that ship
     python docs/figures.py results        # and from results/STUDY/results.json, for the others
-    python docs/figures.py front growth   # run these benchmarks; "speed" runs them all
+    python docs/figures.py front growth   # run these benchmarks; "speed" runs races too
 
 Each function yields passages, as a format string and its numbers. A passage is found by its words.
 The sentences around it draw conclusions, so read them again when a figure has moved.
@@ -20,11 +20,15 @@ import denoise_lib as dl
 from denoise_lib.bench.results import SHIPPED, read_results
 from denoise_lib.bench.speed.scaling import Case, measure
 from denoise_lib.bench.speed.suite import BENCHMARKS
+from denoise_lib.bench.studies._series import ALONE
+from denoise_lib.bench.studies.ensemble_paper import BLIND
 from denoise_lib.noise.models import PAPER_KINDS
+from denoise_lib.training import read_tuned_settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/benchmarks.md"]
-NUMBER = r"[-+]?\d+(?:\.\d+)?"
+NUMBER = r"(?:[-+]?\d+(?:\.\d+)?|TBD)"
+"""In a new row, write TBD for each figure. The tests fail while one is left."""
 
 Cases = pd.DataFrame
 Passages = Iterator[tuple[Any, ...]]
@@ -117,6 +121,66 @@ def grain_clean(cases: Cases) -> Passages:
     yield "text and graphics | {} unchanged", (drawn == 0).sum()
 
 
+def series_video(cases: Cases) -> Passages:
+    table = means(cases, "part", "plane_psnr")
+    works = {"Grey": "grey, σ = 25", "Colour": "in colour", "MRI": "σ = 15"}
+    for part, words in works.items():
+        yield f"{words} |" + " {:.2f} |" * 2, *table.loc[part, [ALONE.label, "auto"]]
+    yield "on noisy video {:.1f} dB, against bm4d's {:.1f}", *table.loc["Grey", ["auto", "bm4d"]]
+    yield "on Vid4 {:.2f}, and on the MRI {:.2f}", *table.bm4d[["Grey", "MRI"]]
+    yield "the least gain of any plane is {:+.2f}", rows(cases, method="auto").least_gain.min()
+
+
+def series_fmd(cases: Cases) -> Passages:
+    both = [mean(cases, method, "scaled_psnr") for method in (ALONE.label, "auto")]
+    yield "the truth's mean | {:.2f} | {:.2f} |", *both
+
+
+def series_calcium(cases: Cases) -> Passages:
+    table = means(cases, "image", "over_best_blur")
+    yield "3-D blur | {:+.2f} / {:+.2f} | {:+.2f} / {:+.2f} |", *table[ALONE.label], *table.auto
+
+
+def series_events(cases: Cases) -> Passages:
+    yield "keep {:.0f}% of their height", cases.flash_height.min()
+    yield "{:.1f}% leaks into the next frame", cases.flash_leak.max()
+    yield "Transients keep {:.0f}%", cases.transient_height.min()
+    yield "noise keep {:.0f}% of their light", cases.star_light.min()
+
+
+def series_adapt(cases: Cases) -> Passages:
+    gains = cases.over_shipped
+    yield "fourth by {:+.2f} on average, and by {:+.2f} at worst", gains.mean(), gains.min()
+
+
+def tracks(cases: Cases) -> Passages:
+    for part, words in {"Real hits": "among stars", "Simulated tracks": "30 pixels long"}.items():
+        shares = [
+            mean(cases, method, f"{name}_percent", part=part)
+            for method in ("tracks", "astroscrappy")
+            for name in ("mended", "false")
+        ]
+        yield words + " | {:.1f}% mended, {:.1f}% false | astroscrappy {:.1f}%, {:.1f}%", *shares
+    clean = rows(cases, part="Clean pictures").named_percent
+    yield "{:.1f}% of the untouched stars", rows(cases, method="tracks").stars_kept_percent.mean()
+    yield "Tracks are named in {} of {}", (clean > 0).sum(), len(clean)
+
+
+def stripes(cases: Cases) -> Passages:
+    scores = means(cases, "part", part="Column offsets").iloc[0]
+    both = scores["auto, also stripes"], scores.filter(like="algotom").max()
+    yield '`also="stripes"` | {:.2f} | algotom\'s best {:.2f}', *both
+
+
+def stripes_clean(cases: Cases) -> Passages:
+    yield "Stripes are named in {} of {}", (cases.named_percent > 0).sum(), len(cases)
+
+
+def scratches(cases: Cases) -> Passages:
+    both = (mean(cases, method, "psnr_inside") for method in ("defect map", "biharmonic"))
+    yield "{:.2f} | scikit-image's biharmonic inpainting {:.2f}", *both
+
+
 def impulse_paper(cases: Cases) -> Passages:
     methods = "impulse", "idcnn", "gp", "gsapa", "fmpgf", "vmf", "dbain", "nafsm"
     yield "| Measured |" + " {:.2f} |" * len(methods), *(mean(cases, name) for name in methods)
@@ -171,6 +235,13 @@ def ensemble_paper(cases: Cases) -> Passages:
         yield f"| {sigma} |" + " {:.2f} |" * 3, *six.loc[sigma, ["nlm", "foe", "ensemble"]]
     yield "gains {:.2f} to {:.2f} over FoE", *(eighty.ensemble - eighty.foe).agg(["min", "max"])
     yield "loses {:.2f} to {:.2f}", *(eighty.foe - eighty.average).agg(["min", "max"])
+    if "Set12" in set(cases.part):
+        scores = means(cases, "level", part="Set12").loc[25, ["foe", "ensemble", BLIND]]
+        yield "FoE scores {:.2f}, the learned σ_NL {:.2f} and the blind one {:.2f}", *scores
+
+
+def tuning() -> Passages:
+    yield "gains {:+.2f} (95% interval {:+.2f} to {:+.2f})", *read_tuned_settings().gain
 
 
 def front(scale: float) -> Passages:
@@ -212,6 +283,8 @@ def growth(scale: float) -> Passages:
 STUDIES = [
     *(grain_fmd, grain_sidd, grain_camera, grain_grey, grain_colour, grain_blind, grain_photons),
     *(grain_mixed, grain_clean, impulse_paper, impulse_repair, impulse_dense, impulse_kinds),
+    *(series_video, series_fmd, series_calcium, series_events, series_adapt),
+    *(tracks, stripes, stripes_clean, scratches),
     *(impulse_harm, impulse_hot_pixels, impulse_density, evolved_trees, ensemble_paper),
 ]
 SPEEDS = [front, races, growth]
@@ -219,6 +292,7 @@ SPEEDS = [front, races, growth]
 
 def of_studies(folders: list[str]) -> Passages:
     """Those of each study that ships, or has its results in one of the folders."""
+    yield from tuning()
     for passages in STUDIES:
         name = passages.__name__.replace("_", "-")
         own = [path for each in folders if (path := Path(each, name, "results.json")).exists()]

@@ -103,7 +103,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     for name, anchor in links:
@@ -118,6 +118,12 @@ def test_the_figures_are_those_of_the_shipped_results():
     assert len(passages) > 20
     for page, text in script["renewed"](passages).items():
         assert page.read_text(encoding="utf-8") == text, "Run python docs/figures.py"
+
+
+def test_the_manual_is_whole_and_short():
+    texts = [page.read_text(encoding="utf-8") for page in PAGES]
+    assert sum(len(text.split()) for text in texts) <= 15_500
+    assert not [line for text in texts for line in text.splitlines() if "TBD" in line]
 
 
 @each_page_with("python")
