@@ -170,6 +170,7 @@ def stripes(cases: Cases) -> Passages:
     scores = means(cases, "part", part="Column offsets").iloc[0]
     both = scores["auto, also stripes"], scores.filter(like="algotom").max()
     yield '`also="stripes"` | {:.2f} | algotom\'s best {:.2f}', *both
+    yield "`stripes` does, which scores {:.2f}", scores["stripes"]
 
 
 def stripes_clean(cases: Cases) -> Passages:
