@@ -175,12 +175,16 @@ class DenoisePanel(Panel):
         if name := self.example.value:
             self.worker.submit(lambda _: open_example(name), self._open, lane="example")
 
+    @property
+    def _unpainted(self) -> Recipe:
+        """The settings that hold for the next file too."""
+        return replace(self.settings, defects=None, ignore=None)
+
     def _read(self, path: Path) -> OpenImage:
-        unpainted = replace(self.settings, defects=None, ignore=None)
-        return open_file(path.name, read_image(path), unpainted)
+        return open_file(path.name, read_image(path), self._unpainted)
 
     def _read_in_place(self, path: Path, name: str) -> OpenImage:
-        return open_file(name, open_for_viewing(path), self.settings)
+        return open_file(name, open_for_viewing(path), self._unpainted)
 
     def _open_own(self, image: OpenImage) -> None:
         self.worker.cancel("example")

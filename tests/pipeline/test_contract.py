@@ -24,6 +24,9 @@ def spoil(clean, method):
         hit, steps = clean.copy(), np.arange(20)
         hit[10 + steps, 50 + steps // 2] = hit[50 - steps // 3, 10 + steps] = 255
         return hit
+    if method.name == "stripes":
+        offsets = np.random.default_rng(0).normal(0, 12, (clean.shape[1], 1)[: clean.ndim - 1])
+        return (clean + offsets).clip(0, 255).astype(clean.dtype)
     impulses, grain = dl.ImpulseNoise("salt-and-pepper", 0.1), dl.GaussianNoise(20, clip=True)
     return dl.add_noise(clean, impulses if method.removes == "impulses" else grain, rng=0)
 

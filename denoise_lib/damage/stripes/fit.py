@@ -68,7 +68,7 @@ def steady(values: Floats, light: Floats) -> tuple[Floats, Floats]:
         pivot = _pivot(offset, gain)
         means, slopes = zip(*(each.estimates(gain, pivot) for each in sums), strict=True)
         priors = np.array([_steady_prior(means), _steady_prior(slopes)])
-        scene = _scene_variance(*means[0], priors[0])
+        scene = _scene_variance(means[0], priors[0])
         equations = [each.equations(pivot, scene) for each in sums]
         offset, gain = _solve(equations, priors)[0].astype(np.float32)
         offset += pivot * gain
@@ -212,8 +212,8 @@ class _Steps:
 def _pivot(offset: Floats, gain: Floats) -> float:
     """What to add to the light so that offsets and gains are independent, if they plainly are not.
     Gains alone make stripes that vanish in the dark."""
-    together = float(offset @ gain)
-    return together / (gain @ gain) if together**2 > 0.2 * (gain @ gain) * (offset @ offset) else 0
+    together, gains = float(offset @ gain), float(gain @ gain)
+    return together / gains if together**2 > 0.2 * gains * float(offset @ offset) else 0.0
 
 
 def _bends(lag: int, steps: Floats, variances: Floats) -> tuple[Floats, Floats]:
@@ -228,7 +228,8 @@ def _steady_prior(means: Sequence[_Means]) -> Floats:
     usual = 0.0
     for bends, errors in (_bends(*each) for each in means):
         if (seen := errors < 1e-6 / _TINY).any():
-            usual = max(usual, np.median(bends[seen]) ** 2 - MARGIN * np.median(errors[seen]))
+            excess = np.median(bends[seen]) ** 2 - MARGIN * np.median(errors[seen])
+            usual = max(usual, float(excess))
     _, steps, variances = means[0]
     profile = np.concatenate([[0], steps.cumsum()])
     height = profile - ndimage.median_filter(profile, 7, mode="nearest")
@@ -245,9 +246,10 @@ def _local_prior(lag: int, steps: Floats, variances: Floats) -> Floats:
     return np.pad((bends**2 - MARGIN * errors).clip(0), ((0, 0), (lag, lag)), "edge")
 
 
-def _scene_variance(lag: int, steps: Floats, variances: Floats, prior: Floats) -> float:
+def _scene_variance(means: _Means, prior: Floats) -> float:
     """The variance of the steps that the scene has all along its lines. It is half as much again
     as the likeliest: to take scene for stripes costs more than to leave some."""
+    lag, steps, variances = means
 
     def cost(scene: float) -> float:
         trust = 1 / (MARGIN * variances + scene)
@@ -274,5 +276,5 @@ def _solve(equations: Sequence[_Equations], priors: Floats) -> tuple[Floats, flo
                 band[a - b, lag:, b] += gram[a, b] * second[a] * second[b]
     band[0] *= 1 + 1e-12  # or rounding would lose the prior beside steps without noise
     factor = linalg.cholesky_banded(band.reshape(len(band), -1), lower=True)
-    solved = linalg.cho_solve_banded((factor, True), right := right.T.ravel())
-    return spreads * solved.reshape(lines, terms).T, solved @ right - 2 * np.log(factor[0]).sum()
+    solved = linalg.cho_solve_banded((factor, True), aims := right.T.ravel())
+    return spreads * solved.reshape(lines, terms).T, solved @ aims - 2 * np.log(factor[0]).sum()
