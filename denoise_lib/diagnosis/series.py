@@ -107,7 +107,8 @@ def _step(runs: Sequence[Sequence[Look]]) -> int:
         return all(each < most for each in gaps(lag))
 
     in_structure = cache(lambda one, other: compare(one, other).mismatch)
-    for lag in range(2, MOST_INTERLEAVED + 1):
+    longest = min(MOST_INTERLEAVED, max(map(len, runs)) // 2)  # every plane must have its like
+    for lag in range(2, longest + 1):
         if recurs(lag, in_structure, INTERLEAVED, 2) or recurs(
             lag, _in_light, IN_TURN, LEAST_TURNS
         ):

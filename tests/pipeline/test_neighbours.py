@@ -64,6 +64,12 @@ def test_interleaved_channels_mix_only_with_their_own_kind(second):
     assert sorted(pixel_history(job, 30, 30, plane=3, effort="fast").weights) == [1, 5]
 
 
+def test_one_frame_that_differs_is_no_channel_of_its_own():
+    stack = noisy(pan(CAMERA, 5, step=0))
+    stack[2, 21:27, 21:27] += 100
+    assert dl.Job(stack, axes="TYX").channels[0].line.step == 1
+
+
 @pytest.mark.parametrize("letter", "CPMR")
 def test_channels_and_positions_mix_only_when_named(letter):
     stack = noisy(pan(CAMERA, 2, step=0))
