@@ -14,6 +14,7 @@ in opponent colours, on the scale of ``Stabiliser``, where the noise is even.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -120,6 +121,7 @@ def _fold(padded: Planes, offset: int) -> Planes:
     return padded[:, offset : offset - 4, offset : offset - 4]
 
 
+@lru_cache
 def _reflections(length: int, offset: int) -> list[tuple[int, int]]:
     """Each index of the margin, with the index that it copies."""
     sources = offset + np.pad(np.arange(length), (offset, 4 - offset), mode="symmetric")
