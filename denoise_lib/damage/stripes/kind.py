@@ -53,7 +53,7 @@ def detect(sampled: Sampled) -> Finding | None:
     samples = (Sample.of(middle, sampled.scale, each.direction.axis, CLOSER_ROWS) for each in looks)
     if not all(proofs) and not any(map(is_sharp, samples)):
         words += ", which may belong to the scene"
-        reasons.append("They are no finer than optics can draw, so they may be real lines.")
+        reasons.append("Nothing shows them to be finer than optics can draw, so they may be real.")
     return Finding("stripes", words, all(proofs), tuple(reasons))
 
 
@@ -110,9 +110,9 @@ class _Destriper:
             now = pattern.removed(now)
             done.append(pattern)
         for axis in self.axes:
-            if self.is_stack and (seen := self._own(now, axis, done)):
+            if self.is_stack and (own := self._own(now, axis, done)):
                 sample = self._sample(now, axis, MEASURED_ROWS, done)
-                done.append(Pattern.steady(sample, seen.direction, self.scale))
+                done.append(Pattern.steady(sample, own.direction, self.scale))
                 now = done[-1].removed(now)
             if self.is_asked and _fades(seen := self._look(now, axis, done), done):
                 sample = self._sample(now, axis, FADING_ROWS, done)
