@@ -108,7 +108,7 @@ class _Parts(cloudpickle.Pickler):
             place = f"{code.co_qualname} {code.co_firstlineno} {code.co_varnames}"
             return parts + _published(home, place)
         sources = [self._source(node, scope) for node in definitions(code)]
-        return parts + (sources or [secrets.token_bytes()])
+        return parts + (sources or [[secrets.token_bytes()]])
 
     def _source(self, definition: ast.AST, scope: dict[str, Any]) -> list[Any]:
         """Its text without the comments, and the values that it names or imports."""

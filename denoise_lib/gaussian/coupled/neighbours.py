@@ -92,7 +92,7 @@ def weighed(
     seen = brightness(members.differences)
     deque(unroll(model.judge, noisy, scale, told, trust, extra=seen, context=context), 0)
     odds = (model.verdicts[:, :-1] @ context + model.verdicts[:, -1:]).swapaxes(0, 1)
-    agreement = (0.5 + 0.5 * np.tanh(odds[:, None] / 2)).repeat(2, axis=2).repeat(2, axis=3)
+    agreement: Any = (0.5 + 0.5 * np.tanh(odds[:, None] / 2)).repeat(2, axis=2).repeat(2, axis=3)
     own = np.float32(1) if trust is None else trust
     shift, total, contrasts = pooled(members.differences, members.counts * agreement, own)
     planes = np.log(total[:, ::2, ::2].mean(axis=0).clip(1))[:, None]

@@ -6,6 +6,7 @@ that is not there. So each correction is kept only as far as it stands out from 
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numba import njit, uint64
@@ -37,8 +38,8 @@ MOST_STEP = 1.5
 
 TAPS, PHASES = 6, 64
 _DISTANCES = np.arange(1 - TAPS // 2, 1 + TAPS // 2) - np.arange(PHASES)[:, None] / PHASES
-_LANCZOS = np.sinc(_DISTANCES) * np.sinc(_DISTANCES / (TAPS // 2))
-_LANCZOS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
+_WINDOWED = np.sinc(_DISTANCES) * np.sinc(_DISTANCES / (TAPS // 2))
+_LANCZOS = (_WINDOWED / _WINDOWED.sum(axis=1, keepdims=True)).astype(np.float32)
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 
@@ -54,7 +55,8 @@ def motion(first: Planes, second: Planes) -> Flow:
     flow = np.zeros((2, 1, 1), np.float32)
     for level, pair in reversed(list(enumerate(pyramid))):
         rows, columns = ((np.arange(-(-n // CELL), dtype="f4") - 0.5) / 2 for n in pair.shape[1:])
-        flow = 2 * _sampled(flow, *np.meshgrid(rows, columns, indexing="ij"))
+        places: Any = np.meshgrid(rows, columns, indexing="ij")
+        flow = 2 * _sampled(flow, *places)
         detail = _detail(pair)
         for _ in range(2):
             least = NOISE_SCORE * (1 + level / 2) if level else _finest_score(flow)
@@ -113,7 +115,7 @@ def _finest_score(flow: Flow) -> float:
 
 def _standardised(pair: Planes) -> Planes:
     """Of a size whose fourth power fits a float. Where either plane has a gap, both are smooth."""
-    valid = np.isfinite(pair).all(axis=0)
+    valid = np.asarray(np.isfinite(pair).all(axis=0))
     if not valid.all():
         known = np.where(valid, pair, np.float32(0))
         near = ndimage.uniform_filter(np.concatenate([known, valid[None]]), 9, axes=(1, 2))

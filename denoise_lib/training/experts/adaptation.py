@@ -25,7 +25,7 @@ def tuned(model: M, lessons: Sequence[Lesson], seconds: float, tick: Callable[[]
     """``model`` after so long a training on lessons of one size. Each step calls ``tick``."""
 
     def draw(rng: Rng) -> list[Example]:
-        chosen = lessons[rng.integers(len(lessons))]
+        chosen = lessons[int(rng.integers(len(lessons)))]
         noisy, given, grain = chosen.square
         flip = np.s_[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
         near = [each._replace(planes=each.planes[flip]) for each in given]

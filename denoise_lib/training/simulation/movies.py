@@ -36,7 +36,7 @@ def expose_series(studio: Studio, count: int, side: int, channels: int, rng: Rng
         return detectors.count(_tall(background + stars.clip(0) * background**0.5), False, rng)
     if kind in ("clip", "filmed"):
         light = (
-            _clip(studio.clips[rng.integers(len(studio.clips))], count, side, rng)
+            _clip(studio.clips[int(rng.integers(len(studio.clips)))], count, side, rng)
             if kind == "clip"
             else _filmed(studio, count, side, channels, rng)
         )
@@ -80,11 +80,11 @@ def _clip(frames: Sequence[Image], count: int, side: int, rng: Rng) -> Values:
     height, width = frames[0].shape[:2]
     source = min(round(side * rng.uniform(2, 4.2)), height, width)
     top, left = (rng.integers(length - source + 1) for length in (height, width))
-    first, how = rng.integers(max(len(frames) - count, 0) + 1), Pillow.Resampling
+    first, how = int(rng.integers(max(len(frames) - count, 0) + 1)), Pillow.Resampling
     method = pick(rng, {how.LANCZOS: 2, how.BOX: 1})
     crops = (Pillow.fromarray(f[top : top + source, left : left + source]) for f in frames[first:])
     light = np.array([crop.convert("RGB").resize((side, side), method) for crop in crops])[:count]
-    light = np.rot90(light[:: pick(rng, {1: 1, -1: 1})], rng.integers(4), (1, 2)) / PEAK
+    light = np.rot90(light[:: pick(rng, {1: 1, -1: 1})], int(rng.integers(4)), (1, 2)) / PEAK
     return light[..., rng.permutation(3)] ** log_uniform(rng, 0.7, 1.4)
 
 
@@ -151,7 +151,7 @@ def _moved(picture: Values, count: int, rng: Rng, speed: float) -> Values:
     times = times * (1 + rng.normal(0, 0.03) * times)
     shakes = rng.normal(0, log_uniform(rng, 0.02, 0.8), (count, 2, 1, 1))
     flows = (speed * (times[:, None, None, None] * field + shakes)).astype(np.float32)
-    moved = np.moveaxis([warp(planes, flow, inner, inner) for flow in flows], 1, -1)
+    moved = np.moveaxis(np.array([warp(planes, flow, inner, inner) for flow in flows]), 1, -1)
     return np.where(np.isnan(moved), still, moved)
 
 
