@@ -50,9 +50,9 @@ def experts(
             "the second, unless there are --shots.",
         ),
     ] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="For white noise: fewer stages, with fewer experts.")
-    ] = False,
+    width: Annotated[
+        int | None, typer.Option(min=8, help="Keep only so many experts a stage, for speed.")
+    ] = None,
     series: Annotated[
         bool, typer.Option("--series", help="Train the experts that use neighbouring planes.")
     ] = False,
@@ -97,7 +97,7 @@ def experts(
     rng, channels, earlier = np.random.default_rng(seed), 3 if colour else 1, ""
     if detector is None:
         detector = shots not in (None, ["none"])
-    purpose: Purpose = "detector" if detector or series else "quick" if quick else "white"
+    purpose: Purpose = "detector" if detector or series else "white"
     if start is None and series:
         raise InputError("--series builds on experts for one plane. Pass --start shipped.")
     if start is None:
@@ -111,6 +111,8 @@ def experts(
         if alone.channels < channels:
             alone, along = starts.coloured(alone, alone.filters.shape[1] * 3 // 2, rng), None
     alone = starts.suited(alone, purpose)
+    if width and width < alone.filters.shape[1]:
+        alone, along = starts.narrowed(alone, width), None
     if series and not along:
         along = (
             starts.coloured_series(shipped_series(1), alone)

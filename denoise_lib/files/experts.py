@@ -16,9 +16,8 @@ from denoise_lib.gaussian.sequence.members import MEMBERS
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.noise.spectrum import BANDS
 
-Purpose = Literal["white", "quick", "detector"]
-"""White noise on photographs and drawings, at the best effort or at the others; or any other noise,
-or any other scene."""
+Purpose = Literal["white", "detector"]
+"""White noise on photographs and drawings; or any other noise, or any other scene."""
 
 SHIPPED_EXPERTS: dict[tuple[int, Purpose], Path] = {
     (1, "white"): shipped("experts-grey.safetensors"),
@@ -110,11 +109,10 @@ def shipped_experts(channels: int, purpose: Purpose = "white") -> Experts:
     return read_experts(SHIPPED_EXPERTS[channels, purpose])[0]
 
 
-def experts_for(grain: GrainModel, effort: str = "normal") -> Experts:
+def experts_for(grain: GrainModel) -> Experts:
     """The shipped model that cleans a plane with this grain by itself."""
-    white: Purpose = "white"
     is_white = grain.is_white and grain.sharp
-    return shipped_experts(len(grain.spectrum), white if is_white else "detector")
+    return shipped_experts(len(grain.spectrum), "white" if is_white else "detector")
 
 
 @cache

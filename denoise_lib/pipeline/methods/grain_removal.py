@@ -74,7 +74,7 @@ def chosen_experts(request: Request, series: bool = False) -> Models:
         channels = len(grain.spectrum)
         if alone and alone.channels == channels:
             return along if series and along else alone
-        return shipped_series(channels) if series else experts_for(grain, request.effort)
+        return shipped_series(channels) if series else experts_for(grain)
 
     return choose
 

@@ -24,9 +24,6 @@ DETECTOR_STAGES = (0, 1, 2, 3, 10, 5, 6, 7)
 """The stages of ``PLACES`` that the detector experts have: twice from coarse to fine. Noise that
 is heavy or correlated needs the reach more than it needs a non-local member."""
 
-WIDTHS = {(1, "quick"): 48, (3, "quick"): 64, (1, "detector"): 64, (3, "detector"): 64}
-"""How many experts a stage has, by the number of channels and the purpose."""
-
 JUDGES, JUDGE_STAGES = 48, 3
 """The experts that judge neighbouring planes work once from coarse to fine."""
 
@@ -35,9 +32,7 @@ def suited(model: Experts, purpose: Purpose) -> Experts:
     """What is kept of experts for white noise, to be trained further for this purpose."""
     if model.places != PLACES or purpose == "white":
         return model
-    stages = DETECTOR_STAGES if purpose == "detector" else range(EXITS["normal"])
-    width = min(WIDTHS[model.channels, purpose], model.filters.shape[1])
-    return narrowed(with_stages(model, stages), width)
+    return with_stages(model, DETECTOR_STAGES)
 
 
 def with_stages(model: Experts, stages: Sequence[int]) -> Experts:
