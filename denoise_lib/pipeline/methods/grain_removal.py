@@ -68,7 +68,7 @@ def chosen_experts(request: Request, series: bool = False) -> Models:
     elif isinstance(model, Experts | None):
         alone, along = model, None
     else:
-        raise InputError(f"model is a file from `denoise-lab train`, or from adapt, not {model!r}.")
+        raise InputError(f"model comes from adapt or `denoise-lab train experts`, not {model!r}.")
 
     def choose(grain: GrainModel) -> Experts | SeriesExperts:
         channels = len(grain.spectrum)
