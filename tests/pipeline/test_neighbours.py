@@ -35,7 +35,7 @@ def offsets(stack, axes="TYX", **declared):
 
 
 @pytest.mark.parametrize(
-    ("picture", "axes", "most"), [(CAMERA, "IYX", 0.93), (CAT, "TYXS", 1.02)], ids=["grey", "rgb"]
+    ("picture", "axes", "most"), [(CAMERA, "IYX", 0.93), (CAT, "TYXS", 0.93)], ids=["grey", "rgb"]
 )
 def test_every_plane_of_a_moving_scene_beside_itself_alone_and_its_flicker(picture, axes, most):
     clean = (pan(picture, 5, step=2).T * [1, 0.92, 1.06, 0.97, 0.9]).T

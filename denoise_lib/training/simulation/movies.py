@@ -17,7 +17,7 @@ from denoise_lib.training.simulation.studio import Studio
 from denoise_lib.training.simulation.truth import Exposure
 
 SHARES = {
-    1: {"clip": 14, "filmed": 22, "living": 33, "volume": 22, "sky": 9},
+    1: {"clip": 10, "filmed": 15, "living": 32, "volume": 32, "sky": 11},
     3: {"clip": 33, "filmed": 45, "living": 15, "volume": 4, "sky": 3},
 }
 """How often each kind of series is drawn, in grey and in colour."""
