@@ -178,6 +178,8 @@ def _of_group(
     if not read or not (read.sigma > LEAST_PROVEN or (alone.chance or 0) > UNLIKELY):
         return None
     tones = tones[..., 0, 0]
+    if read.sigma < scene.sigma and _misfit(read, values, tones) > _misfit(scene, values, tones):
+        read = scene  # the gauge takes the differences of sparse counts for detail
     if scene.unclips:  # a tone curve spares the middle tones
         tones = np.full((len(tones), 1), np.clip(np.mean(scene.span), 0.3 * 255, 0.7 * 255), "f4")
     ratios = _band_deviations(read, tones) / _band_deviations(scene, tones)
@@ -200,6 +202,12 @@ def _of_group(
     model = replace(model, channels=group)
     reasons = (f"{DIFFERENCES}, show noise.", *words.reasons(model, SAME_READING))
     return Grain(model.sigma, words.describe(model), (model,), 1.0, reasons)
+
+
+def _misfit(model: GrainModel, blocks: Planes, tones: Planes) -> float:
+    """How far the variance of a typical block of pure noise is from the model's, as a logarithm."""
+    ratios = (blocks.var(axis=(2, 3)) / (model.deviation(tones) ** 2 + 1e-30)).mean(axis=0)
+    return abs(float(np.log(np.median(ratios[ratios > 0])))) if ratios.any() else 0.0
 
 
 def _band_deviations(model: GrainModel, tones: Planes) -> Planes:
