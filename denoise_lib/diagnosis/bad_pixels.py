@@ -30,6 +30,7 @@ from denoise_lib.diagnosis.constants import (
     TALL,
     WIDEST_WINGS,
     WITH_CROSSTALK,
+    WITHIN_GRAIN,
 )
 
 BAND_SAMPLES = 2**18
@@ -57,6 +58,11 @@ class StillPoints:
     usual: Floats
     leeway: Floats
     """In levels. A sample further than this from its usual level was hit in that frame."""
+
+    def above(self, sigma: float) -> "StillPoints":
+        """Those that stand out of grain of this deviation. The others are grain's to judge."""
+        tall = 2 * self.leeway > WITHIN_GRAIN * sigma
+        return StillPoints(self.places[:, tall], self.usual[tall], self.leeway[tall])
 
     def among(self, levels: Planes, region: Region) -> Mask:
         """Which samples of that region, given in levels, belong to a point."""

@@ -134,6 +134,9 @@ ISOLATION, TALL = 3, 4
 """In a 5×5 window, a bad pixel lies so many spreads outside the spread of the others, and a point
 of light so many interquartile ranges from their median."""
 
+WITHIN_GRAIN = 4.0
+"""In deviations. The impulse repair takes no lower point for a hit, so it needs no sparing."""
+
 SURE_EXCESS = 32.0
 """In levels. Less is enough only where it is more than the neighbours flicker."""
 

@@ -61,6 +61,7 @@ def planner(
                 grain = channel.grain.sigma * channel.scale.unit
             is_hit = repairs and channel.impulses.density > 0
             spared = channel.still.points if is_hit else None
+            spared = spared and spared.above(grain / channel.scale.unit)
         defects = channel.defects if repairs or channel.has_map else None
         if defects is not None:
             source = "the defect map marks" if channel.has_map else "are bad in every frame"

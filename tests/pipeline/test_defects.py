@@ -124,3 +124,11 @@ def test_maps_that_cannot_be_right_are_refused():
         dl.denoise(frame, defects=frame + 1)
     with pytest.raises(InputError, match="3 frames or more"):
         dl.find_defects(frame, axes="YX")
+
+
+def test_chance_peaks_of_the_grain_are_not_kept_as_points_of_light():
+    rng, ramp = np.random.default_rng(0), np.linspace(90, 160, 128)
+    stack = rng.normal(ramp, 10, (5, 128, 128)).astype(np.float32)
+    stack[rng.random(stack.shape) < 0.02] = 255
+    result = dl.restore(stack, axes="TYX", across="", effort="fast")
+    assert result.noise.impulse_density and result.changed.mean() > 0.9995
