@@ -29,8 +29,8 @@ ALIGNMENT = CELL
 MOST_DENSITY = 0.9
 NARROW, WIDE = (3, 2, 1), SMALL_WINDOW
 
-FIRST_PAIRS, NEAR_PAIRS = 4, 6
-"""While impulses remain among the neighbours, the farther pairs are not worth their cost."""
+NEAR_PAIRS = 6
+"""While impulses remain among the neighbours, the farthest pairs are not worth their cost."""
 
 SPARSE = 0.015
 """Below this density impulses seldom touch, and few passes settle them."""
@@ -77,19 +77,17 @@ def infer(
     is_sparse = impulses.density < SPARSE
     grain = GRAIN if is_sparse else MIXED
     inference.tails, late = (grain, grain) if impulses.grainy else (WARY, KEEN)
-    is_plain = not is_sparse and not impulses.lookalikes
     if not is_sparse:
         _open(inference)
+        inference.sharp_pass()
+        inference.fit_weights(NEAR_PAIRS)
+        inference.sharp_pass()
+        inference.sharp_pass(new_spread=False)
     inference.sharp_pass()
-    inference.fit_weights(FIRST_PAIRS if is_plain else NEAR_PAIRS)
-    if not is_sparse:  # among strokes, the spread changes with each pass
-        for new_spread in (impulses.lookalikes, True, impulses.lookalikes):
-            inference.sharp_pass(new_spread)
-        inference.fit_weights(len(PAIRS))
+    inference.fit_weights(NEAR_PAIRS if is_sparse else len(PAIRS))
     inference.tails = late
     inference.sharp_pass()
-    for _ in range(2 if is_plain else 1):
-        inference.sharp_pass(new_spread=False)
+    inference.sharp_pass(new_spread=False)
     return inference
 
 
