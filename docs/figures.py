@@ -144,8 +144,8 @@ def series_calcium(cases: Cases) -> Passages:
 def series_events(cases: Cases) -> Passages:
     yield "keep {:.0f}% of their height", cases.flash_height.min()
     yield "{:.1f}% leaks into the next frame", cases.flash_leak.max()
-    yield "Transients keep {:.0f}%", cases.transient_height.min()
-    yield "noise keep {:.0f}% of their light", cases.star_light.min()
+    yield "Transients keep {:.1f}%", cases.transient_height.min()
+    yield "noise keep {:.1f}% of their light", cases.star_light.min()
 
 
 def series_adapt(cases: Cases) -> Passages:
@@ -274,10 +274,10 @@ def races(scale: float) -> Passages:
 
 
 def growth(scale: float) -> Passages:
-    works = {"megapixels": "of 10 megapixels", "planes": "of 512×512", "files": "small photos"}
+    works = {"megapixels": "of 3 megapixels", "planes": "of 512×512", "files": "small photos"}
     list(measure([Case("files", 1), Case("planes", 3)], []))  # compiles the kernels
     for kind, words in works.items():
-        usual, large = measure([Case(kind, scale * amount) for amount in (10, 100)], [])
+        usual, large = measure([Case(kind, scale * amount) for amount in (3, 30)], [])
         yield f"{words} |" + " {:.1f} s, {:.0f} MB |" * 2, *usual[1:], *large[1:]
 
 
