@@ -73,7 +73,7 @@ def _in_part(picture: Picture, bad: Mask, places: Places) -> Floats:
             needed = 2 * margin
     wanted, unit = np.zeros(known.shape, bool), max(map(abs, picture.span)) or 1.0
     wanted[own] = True
-    values = np.where(known[..., np.newaxis], part.values, 0).astype(np.float64) / unit
+    values = np.where(np.expand_dims(known, -1), part.values, 0).astype(np.float64) / unit
     return _filled(values, depth, wanted)[*own, places[2]] * unit
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as widgets
 
@@ -59,6 +60,7 @@ class DenoisePanel(Panel):
     def settings(self) -> Recipe:
         """What the controls say."""
         strength = round(self.strength.value, 2) if METHODS[self.method.value].adjustable else 1.0
+        known: dict[str, Any] = {**self.stated.values, **self.brush.maps}
         return Recipe(
             method=self.method.value,
             strength=strength,
@@ -67,8 +69,7 @@ class DenoisePanel(Panel):
             dtype="float32" if self.as_float.value else None,
             across=None if self.together.value else "",
             model=self.adapt.model if uses_neighbours(self.method.value) else None,
-            **self.stated.values,
-            **self.brush.maps,
+            **known,
         )
 
     def _make_controls(self) -> None:

@@ -269,7 +269,7 @@ def _slope(signs: Floats, sample: Sample) -> float:
     slopes = np.arange(-sample.length, sample.length + 1) / sample.length
     shifts = (gaps * np.ptp(sample.rows) / (count - 1))[:, np.newaxis] * slopes
     nearest = zip(crossed, np.rint(shifts).astype(int), strict=True)
-    scores = sum(row.take(places, mode="wrap") for row, places in nearest)
+    scores = np.sum([row.take(places, mode="wrap") for row, places in nearest], axis=0)
     best, pairs = int(np.argmax(scores)), (count - gaps).sum() * signs.shape[1]
     if scores[best] < 1.2 * scores[sample.length] + 2 * SURE * pairs**0.5:
         return 0.0

@@ -78,7 +78,7 @@ class Pattern:
     @property
     def is_empty(self) -> bool:
         """Whether it changes nothing."""
-        return not any(each.any() for each in (*self.offsets, self.gains, self.dead))
+        return not (self.dead.any() or self.gains.any() or any(each.any() for each in self.offsets))
 
     def removed(self, picture: Picture) -> Picture:
         """The picture in floats, without the offsets and gains. Dead lines are still there."""
@@ -98,10 +98,10 @@ class Pattern:
         return spanned(values, picture.valid, picture.fills)
 
     def _stripes(self, levels: Planes, rows: Rows, length: int) -> Planes:
-        offsets = sum(fit.hats(rows, length, each.shape[1]) @ each for each in self.offsets)
+        total = sum(fit.hats(rows, length, each.shape[1]) @ each for each in self.offsets)
         offsets, gains = (
             self.direction.slanted(each, rows, length, levels.shape[2])
-            for each in np.broadcast_arrays(offsets, self.gains)
+            for each in np.broadcast_arrays(total, self.gains)
         )
         return offsets + gains * levels
 

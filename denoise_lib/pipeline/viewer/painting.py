@@ -37,7 +37,7 @@ def painted_maps(
             top, left = np.ceil(np.minimum(start, end) - radius).clip(0).astype(int)
             bottom, right = np.floor(np.maximum(start, end) + radius + 1).clip(0).astype(int)
             box = canvas[top:bottom, left:right]
-            rows, columns = np.indices(box.shape, sparse=True)
+            rows, columns = np.arange(box.shape[0])[:, np.newaxis], np.arange(box.shape[1])
             rows, columns = rows + top - start[0], columns + left - start[1]
             down, across = end - start
             along = ((rows * down + columns * across) / (down**2 + across**2 or 1)).clip(0, 1)
