@@ -73,7 +73,8 @@ def test_a_file_is_denoised_and_the_second_run_compiles_nothing(tmp_path):
     caches = []
     for output in (tmp_path / "first.png", tmp_path / "second.png"):
         run = denoise_lab("run", source, "-o", output)
-        assert (run.returncode, run.stderr) == (0, "")
+        said = [line.split()[0] for line in run.stderr.splitlines()]
+        assert (run.returncode, said) == (0, [] if caches else ["Compiling"])
         assert dl.score(image, dl.read_image(output).pixels).psnr > 35
         caches.append(cached_kernels())
     assert caches[0] and caches[0] == caches[1]
