@@ -24,7 +24,7 @@ def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes 
     What is missing goes to each pixel in proportion to its variance, which is the likeliest
     correction, and spares a dim region the errors of a bright one beside it.
     """
-    rows, columns = (_tents(length) for length in noisy.shape[1:])
+    rows, columns = (tents(length) for length in noisy.shape[1:])
     if grain.is_plain and trust is None:
         sizes = np.outer(rows.sum(axis=1), columns.sum(axis=1)) + np.float32(1e-9)
         return cleaned + rows.T @ (rows @ (noisy - cleaned) @ columns.T / sizes) @ columns
@@ -60,7 +60,7 @@ def _unclip(levels: Symbol, end: Symbol, sigma: Symbol) -> None:
         levels[x] -= choose(mean < _CLIPPED_MEANS[-1], sigma * (mean - depth), 0)
 
 
-def _tents(length: int) -> Planes:
+def tents(length: int) -> Planes:
     """(tents, pixels). At each pixel they add up to 1."""
     places = (np.arange(length, dtype=np.float32) + 0.5) / SPACING
     return (1 - np.abs(places - np.arange(-(-length // SPACING) + 1, dtype="f4")[:, None])).clip(0)

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Planes
-from denoise_lib.gaussian.coupled.light import _tents
+from denoise_lib.gaussian.coupled.light import tents
 from denoise_lib.gaussian.coupled.model import SeriesExperts, Weights
 from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.gaussian.coupled.stages import first_context, unroll
@@ -126,7 +126,7 @@ def _flicker(difference: Planes, levels: Planes, variance: Planes, believed: Pla
 
     All are in units of the noise. The light goes to each pixel in proportion to its variance.
     """
-    rows, columns = (_tents(length) for length in levels.shape[1:])
+    rows, columns = (tents(length) for length in levels.shape[1:])
     area = rows @ believed @ columns.T + np.float32(1e-3)
     known = believed * levels
     terms = (known, known * levels, known * difference, believed * difference)
