@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise, product
+from itertools import product
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.picture import Picture
 from denoise_lib.diagnosis.likeness import Link, Look, Match, matches, side_by_side
-from denoise_lib.gaussian.sequence.motion import Flow, follow, leap
+from denoise_lib.gaussian.sequence.motion import STRIDES, Flow, leap, way_to
 from denoise_lib.pipeline.across import plane_stride
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.source import Source
@@ -22,9 +22,6 @@ from denoise_lib.pipeline.treatment import Treatment
 
 KEPT_SAMPLES = 2**26
 """Where several lines of planes are walked at once, no more than this is kept of them."""
-
-STRIDES = (1, 2, 4, 8)
-"""The motion is measured between planes that are so far apart. Any other is a sum of those."""
 
 Key = tuple[int, int]
 """A channel, and the number of one of its planes."""
@@ -162,15 +159,8 @@ class _Neighbourhood:
         offsets = [n for n in range(sign, sign * (reach + 1), sign) if n in self.planes]
         # The farthest comes first, since other threads are busy with the nearer ones.
         links = [self._link(min(n, n - sign)) for n in reversed(offsets)][::-1]
-        flows = [self._way_to(n) for n in offsets]
+        flows = [way_to(n, self._flow) for n in offsets]
         return list(matches(self._look(0), [self._look(n) for n in offsets], links, flows, sign))
-
-    def _way_to(self, offset: int) -> Flow:
-        """By the longest strides first, as 7 is 4 + 2 + 1."""
-        stops = sorted({0, *(abs(offset) // stride * stride for stride in STRIDES)})
-        if offset > 0:
-            return follow([self._flow(n, m) for n, m in pairwise(stops)])[-1]
-        return follow([-self._flow(-m, -n) for n, m in pairwise(stops)])[-1]
 
     def _flow(self, first: int, last: int) -> Flow:
         def measure() -> Flow:

@@ -13,31 +13,57 @@ SPACING = 32
 """Sums are kept under overlapping tents this many pixels apart. That puts back only noise too
 coarse for the experts to remove."""
 
+SLACK, MOST_SLACK = 2.5, 0.008
+"""Under a tent, a plane takes its neighbours' light if the two differ by less than so many
+deviations of its noise, and by less than this share of the light."""
+
 _DEPTHS = np.linspace(0, 4, 41)
 _CLIPPED_MEANS = _DEPTHS * special.ndtr(_DEPTHS) + np.exp(-(_DEPTHS**2) / 2) / math.sqrt(2 * np.pi)
 """The mean of max(x, 0), for x Gaussian with deviation 1 about each depth."""
 
 
-def keep_light(noisy: Planes, cleaned: Planes, grain: GrainModel, trust: Planes | None) -> Planes:
+def keep_light(
+    noisy: Planes,
+    cleaned: Planes,
+    grain: GrainModel,
+    trust: Planes | None,
+    towards_others: Planes | None = None,
+) -> Planes:
     """``cleaned`` with the local sums of ``noisy``, over the samples that are trusted.
 
     What is missing goes to each pixel in proportion to its variance, which is the likeliest
     correction, and spares a dim region the errors of a bright one beside it.
+    ``towards_others`` leads from ``noisy`` to its mean with any neighbouring planes.
     """
     rows, columns = (tents(length) for length in noisy.shape[1:])
-    if grain.is_plain and trust is None:
+    if grain.is_plain and trust is None and towards_others is None:
         sizes = np.outer(rows.sum(axis=1), columns.sum(axis=1)) + np.float32(1e-9)
         return cleaned + rows.T @ (rows @ (noisy - cleaned) @ columns.T / sizes) @ columns
     ends = UNCLIPPED if grain.is_plain else grain.ends
     shares = (grain.curve.variance(cleaned) / grain.sigma**2 + 1e-3).astype(np.float32)
     believed = np.ones((), np.float32) if trust is None else trust
+    spared: Planes | float = 0.0
+    if towards_others is not None:
+        terms = (towards_others, noisy, shares * grain.sigma**2 * coarse_energy(grain))
+        spared = doubtful(*(rows @ (believed * each) @ columns.T for each in terms))
     for _ in range(1 if ends == UNCLIPPED else 3):  # nothing can be taken from a pixel at an end
         cleaned = cleaned.clip(*ends)
         free = shares * np.where((cleaned > ends[0]) & (cleaned < ends[1]), 1, np.float32(0.01))
         missing, room = (rows @ (believed * each) @ columns.T for each in (noisy - cleaned, free))
-        lift = free * (rows.T @ (missing / (room + np.float32(1e-6))) @ columns)
+        lift = free * (rows.T @ ((missing + spared) / (room + np.float32(1e-6))) @ columns)
         cleaned = np.add(cleaned, lift, dtype=np.float32)
     return cleaned.clip(*ends)
+
+
+def doubtful(change: Planes, light: Planes, variance: Planes) -> Planes:
+    """The part of a change of light that is taken for noise. All three are sums under tents."""
+    slack = np.minimum(SLACK * np.sqrt(variance), MOST_SLACK * np.abs(light))
+    return change * (slack / np.maximum(np.abs(change), slack + np.float32(1e-9))) ** 2
+
+
+def coarse_energy(grain: GrainModel) -> float:
+    """How many times more the noise's sums vary than those of white noise."""
+    return float(grain.spectrum[0, :2].mean())
 
 
 def unclipped(levels: Planes, sigma: float, ends: Ends) -> Planes:

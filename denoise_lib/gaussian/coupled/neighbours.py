@@ -17,7 +17,7 @@ import numpy as np
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Planes
-from denoise_lib.gaussian.coupled.light import tents
+from denoise_lib.gaussian.coupled.light import coarse_energy, doubtful, tents
 from denoise_lib.gaussian.coupled.model import SeriesExperts, Weights
 from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.gaussian.coupled.stages import first_context, unroll
@@ -29,6 +29,9 @@ CONTRASTS = 3
 
 MOST_GAIN = 0.3
 """A larger change of contrast between planes is left to the judge."""
+
+LEAST_GAIN_SCORE = 30.0
+"""A local change of contrast counts once its square is so many times what noise alone gives."""
 
 LEAST_TOTAL = 1e-3
 """Where nothing is trusted, the plane keeps its rough guess."""
@@ -42,6 +45,12 @@ class Members(NamedTuple):
     counts: Planes
     """(members, 1, rows, columns): n."""
     deviation: Planes
+
+    @property
+    def towards_mean(self) -> Planes:
+        """In levels, from the plane to its mean with all of them."""
+        pull = np.einsum("mcyx,myx->cyx", self.differences, self.counts[:, 0])
+        return pull * self.deviation / (1 + self.counts.sum(axis=0))  # type: ignore[no-any-return]
 
 
 class Weighed(NamedTuple):
@@ -67,14 +76,16 @@ def as_members(
         deviation = np.sqrt(scale.curve.variance(levels), dtype=np.float32)
     variance = (deviation / np.float32(scale.grain.sigma)) ** 2 + np.float32(1e-3)
     deviation = deviation * scale.units[:, None, None]
-    levels = (noisy - noisy.mean(axis=(1, 2), keepdims=True)) / np.float32(scale.grain.sigma)
+    ground = noisy.mean(axis=(1, 2), keepdims=True) / np.float32(scale.grain.sigma)
+    levels = noisy / np.float32(scale.grain.sigma) - ground
+    coarse = coarse_energy(scale.grain)
     for difference, count in zip(differences, counts, strict=True):
         if count.any():
             present = np.minimum(count, 1)
             difference /= np.float32(scale.grain.sigma)
             mean = levels + difference * (count / (count + 1))  # its noise is not the difference's
             believed = present if trust is None else present * trust
-            difference -= _flicker(difference, mean, variance, believed)
+            difference -= _flicker(difference, mean, ground, variance, believed, coarse)
             difference *= present * (np.float32(scale.grain.sigma) / deviation)
     return Members(differences, counts, deviation)
 
@@ -121,10 +132,18 @@ def pooled(differences: Any, weights: Any, own: Any) -> tuple[Any, Any, list[Any
     return shift, total, [-own * shift, *rings]
 
 
-def _flicker(difference: Planes, levels: Planes, variance: Planes, believed: Planes) -> Planes:
+def _flicker(
+    difference: Planes,
+    levels: Planes,
+    ground: Planes,
+    variance: Planes,
+    believed: Planes,
+    coarse: float,
+) -> Planes:
     """The part of ``difference`` that a change of gain and of light explains, under each tent.
 
-    All are in units of the noise. The light goes to each pixel in proportion to its variance.
+    All are in units of the noise, whose coarse bands have ``coarse`` times the energy of white
+    noise, and ``levels`` are above ``ground``. The light goes to each pixel in proportion to its variance.
     """
     rows, columns = (tents(length) for length in levels.shape[1:])
     area = rows @ believed @ columns.T + np.float32(1e-3)
@@ -133,8 +152,13 @@ def _flicker(difference: Planes, levels: Planes, variance: Planes, believed: Pla
     level, square, product, change, room = (
         rows @ each @ columns.T / area for each in (*terms, believed * variance)
     )
-    gain = (product - level * change) / (np.abs(square - level**2) + room + np.float32(1e-6))
-    gain = gain.clip(-MOST_GAIN, MOST_GAIN)
+    contrast = np.abs(square - level**2) + room + np.float32(1e-6)
+    gain = (product - level * change) / contrast
+    score = gain**2 * contrast * area / (coarse * room + np.float32(1e-6))
+    gain = (gain * (1 - LEAST_GAIN_SCORE / score.clip(LEAST_GAIN_SCORE))).clip(
+        -MOST_GAIN, MOST_GAIN
+    )
+    change -= doubtful(change * area, (level + ground) * area, coarse * room * area) / area
     slope, intercept, lift = (
         rows.T @ each @ columns for each in (gain, gain * level, change / (room + np.float32(1e-6)))
     )

@@ -74,7 +74,7 @@ def remove_grain(
             strict=True,
         )
         estimate = estimates[0] if count == 1 else np.mean(estimates, axis=0)
-        result = _finished(own, estimate, scale, strength, samples)
+        result = _finished(own, estimate, scale, strength, samples, members)
         if record is not None and recorder:
             for each in aligned if members else ():
                 valid = np.isfinite(each.planes).all(axis=0)
@@ -131,7 +131,12 @@ def _view(
 
 
 def _finished(
-    noisy: Planes, estimate: Planes, scale: Stabiliser, strength: float, trust: Planes | None
+    noisy: Planes,
+    estimate: Planes,
+    scale: Stabiliser,
+    strength: float,
+    trust: Planes | None,
+    members: Members | None,
 ) -> Planes:
     """A stabilised estimate as levels, with all that the experts should not have taken put back."""
     grain, start = scale.grain, scale.stabilise(noisy)
@@ -139,7 +144,7 @@ def _finished(
     result = scale.restore(start + (estimate - start).clip(-most, most))
     if grain.developed:  # there the experts have learnt how far the mean was moved
         return result
-    result = keep_light(noisy, result, grain, trust)
+    result = keep_light(noisy, result, grain, trust, members.towards_mean if members else None)
     if not grain.unclips:
         return result
     result = unclipped(result, grain.sigma, grain.ends)

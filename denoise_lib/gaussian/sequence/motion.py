@@ -4,8 +4,8 @@ A flow that followed the noise would line the noise up, and the planes would the
 that is not there. So each correction is kept only as far as it stands out from what noise gives.
 """
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,19 @@ CELL = 4
 LEAST_SIDE = 12
 """Of the pyramid's smallest picture."""
 
+STRIDES = (1, 2, 4, 8)
+"""The motion is measured between planes that are so far apart. Any other is a sum of those."""
+
 WINDOWS = (None, 11, 5)
 """In cells. Motion is fitted over the whole picture, and then under tents of these widths."""
 
 NOISE_SCORE = 24.0
-"""The score of a correction below which none of it is kept; noise alone gives about 8. It rises by
-half with each level of the pyramid, since a false step is twice as long there."""
+"""The score of a correction below which none of it is kept; white noise alone gives about 8. It
+rises by half with each level of the pyramid, since a false step is twice as long there."""
 
-SPEEDS, FINEST_SCORES = (0.3, 1.5), (40.0, 12.0)
-"""The same at full size, where the picture has moved by so many pixels. In a scene that stands
-still a weak correction is mostly noise, and in one that moves it is mostly right."""
+STILL_SCORE, SPEEDS = 200.0, (0.2, 1.2)
+"""The same under a tent, until a fifth of the picture has moved by so many pixels. In a scene that
+stands still a weak correction is mostly noise, and correlated noise can score 50."""
 
 MOST_STEP = 1.5
 """In pixels of a pyramid's picture. Its slopes say nothing of what lies further away."""
@@ -59,8 +62,7 @@ def motion(first: Planes, second: Planes) -> Flow:
         flow = 2 * _sampled(flow, *places)
         detail = _detail(pair)
         for _ in range(2):
-            least = NOISE_SCORE * (1 + level / 2) if level else _finest_score(flow)
-            flow = flow + _correction(_moments(detail, flow), least)
+            flow = _corrected(flow, detail, level)
     return flow
 
 
@@ -74,7 +76,7 @@ def leap(first: Planes, last: Planes, before: Flow, after: Flow) -> Flow:
     flow = _sampled(before, *(cells - after / (2 * CELL)))
     flow += _sampled(after, *(cells + before / (2 * CELL)))
     detail = _detail(_standardised(np.stack([first, last], dtype=np.float32)))
-    return flow + _correction(_moments(detail, flow), _finest_score(flow))
+    return _corrected(flow, detail, 0)
 
 
 def follow(flows: Sequence[Flow]) -> list[Flow]:
@@ -88,6 +90,16 @@ def follow(flows: Sequence[Flow]) -> list[Flow]:
         return moved + _sampled(flow, *(cells + halfway / CELL))
 
     return list(accumulate(flows, further, initial=np.zeros_like(flows[0])))[1:]
+
+
+def way_to(offset: int, between: Callable[[int, int], Flow]) -> Flow:
+    """Where each cell of plane 0 lies in another. ``between`` gives the motion over a stride.
+
+    The longest strides come first, as 7 is 4 + 2 + 1.
+    """
+    stops = sorted({0, *(abs(offset) // stride * stride for stride in STRIDES)})
+    flows = [between(n, m) if offset > 0 else -between(-m, -n) for n, m in pairwise(stops)]
+    return follow(flows)[-1]
 
 
 def warp(
@@ -107,10 +119,6 @@ def warp(
         _LANCZOS,
     )
     return moved[:, top % CELL :, left % CELL :][:, : bottom - top, : right - left]
-
-
-def _finest_score(flow: Flow) -> float:
-    return float(np.interp(np.median(np.hypot(*flow[:, ::2, ::2])), SPEEDS, FINEST_SCORES))
 
 
 def _standardised(pair: Planes) -> Planes:
@@ -141,23 +149,27 @@ def _halved(pair: Planes) -> Planes:
     return (rows[..., ::2] + rows[..., 1::2]) * np.float32(0.25)
 
 
-def _correction(moments: Planes, least_score: float) -> Flow:
-    """The least-squares motion under each window in turn, shrunk by the non-negative garrote."""
-    total = np.zeros((2, *moments.shape[1:]), np.float32)
+def _corrected(flow: Flow, detail: Planes, level: int) -> Flow:
+    """Add the least-squares motion under each window in turn, shrunk by the garrote."""
+    moments, usual = _moments(detail, flow), NOISE_SCORE * (1 + level / 2)
     for width in WINDOWS:
         if width is None:
             means, cells = moments.mean(axis=(1, 2), keepdims=True), float(moments[0].size)
+            least_score = usual
         else:
             means, cells = moments, min((1.5 * width) ** 2, moments[0].size)
             for _ in range(2):
                 means = ndimage.uniform_filter(means, width, axes=(1, 2))
+            speeds = np.sort(np.hypot(*flow[:, ::2, ::2]), axis=None) * 2**level
+            scores = np.log([STILL_SCORE, usual if level else usual / 2])
+            least_score = float(np.exp(np.interp(speeds[len(speeds) * 4 // 5], SPEEDS, scores)))
         step = _step(means, cells * CELL**2 / least_score)
-        total += step
+        flow = flow + step
         slopes = moments[[[0, 1], [1, 2]], ...]
         change = (slopes * step).sum(axis=1)
         moments[5] += ((2 * moments[3:5] + change) * step).sum(axis=0)
         moments[3:5] += change
-    return total
+    return flow
 
 
 @kernel

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Planes
+from denoise_lib.diagnosis.likeness import Look, compare, side_by_side
+from denoise_lib.diagnosis.series import LEVELS
 from denoise_lib.gaussian.coupled.model import Weights, conditions
 from denoise_lib.gaussian.coupled.neighbours import as_members
 from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.gaussian.sequence.members import REACH, Neighbour
-from denoise_lib.gaussian.sequence.motion import Flow, follow, motion, warp
+from denoise_lib.gaussian.sequence.motion import Flow, leap, motion, way_to
 from denoise_lib.noise.curve import Curve
 from denoise_lib.noise.detectors import Rng
 from denoise_lib.noise.grain_model import GrainModel
@@ -89,9 +90,9 @@ class Examples:
             for each in (made.noisy, made.clean)
         )
         told = self._told(made, made.noisy[:, : 3 * SERIES_SIDE], rng, 0.35)
-        flows = flows_between(noisy)
+        aligner = Aligner(noisy, told)
         return [
-            example(replace(made, noisy=noisy[n], clean=clean[n]), told, rng, near(noisy, flows, n))
+            example(replace(made, noisy=noisy[n], clean=clean[n]), told, rng, aligner.near(n))
             for n in rng.permutation(len(noisy))[:TARGETS].tolist()
         ]
 
@@ -101,20 +102,33 @@ class Examples:
         return replace(found or _blurred(made.grain, rng), developed=made.grain.developed)
 
 
-def flows_between(stack: Planes) -> list[Flow]:
-    """From each plane of (planes, channels, rows, columns) to the next."""
-    brightness = stack.mean(axis=1)
-    return [motion(*pair) for pair in pairwise(brightness)]
+class Aligner:
+    """Aligns the planes of (planes, channels, rows, columns) as a run does, but refuses none."""
 
+    def __init__(self, stack: Planes, grain: GrainModel) -> None:
+        self.looks = [Look.of(planes, LEVELS, [grain]) for planes in stack]
+        self.flows: dict[tuple[int, int], Flow] = {}
 
-def near(stack: Planes, flows: Sequence[Flow], target: int) -> list[Neighbour]:
-    """The planes within reach of ``target``, aligned with it."""
-    ways = {1: flows[target:], -1: [-flow for flow in reversed(flows[:target])]}
-    return [
-        Neighbour(warp(stack[target + sign * steps], flow), sign * steps)
-        for sign, chain in ways.items()
-        for steps, flow in enumerate(follow(chain[:REACH]), 1)
-    ]
+    def near(self, target: int) -> list[Neighbour]:
+        """The planes within reach of ``target``."""
+
+        def aligned(offset: int) -> Neighbour:
+            flow = way_to(offset, lambda n, m: self._flow(target + n, target + m))
+            match = compare(self.looks[target], self.looks[target + offset], flow)
+            return Neighbour(match.aligned(LEVELS, (slice(None), slice(None))), offset)
+
+        offsets = range(max(-REACH, -target), min(REACH + 1, len(self.looks) - target))
+        return [aligned(offset) for offset in offsets if offset]
+
+    def _flow(self, first: int, last: int) -> Flow:
+        if (first, last) not in self.flows:
+            middle, planes = (first + last) // 2, side_by_side(self.looks[first], self.looks[last])
+            self.flows[first, last] = (
+                motion(*planes)
+                if last == first + 1
+                else leap(*planes, self._flow(first, middle), self._flow(middle, last))
+            )
+        return self.flows[first, last]
 
 
 def example(

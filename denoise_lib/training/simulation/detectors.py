@@ -27,15 +27,19 @@ GAUSSIAN_ENOUGH = 3.0
 
 def scene(photographs: Photographs, side: int, channels: int, rng: Rng) -> tuple[Values, bool]:
     """Light of about 0 to 1, as (side, side, channels), and whether it is a sharp photograph."""
-    if rng.random() < 0.72:
+    if rng.random() < 0.66:
         dyes = np.dstack(
             [specimen(side, rng) for _ in range(min(channels, int(rng.integers(2, 4))))]
         )
         colours = rng.dirichlet(np.full(channels, 0.3), dyes.shape[2])
         light = dyes @ (colours / colours.max(axis=1, keepdims=True))
+        if rng.random() < 0.3:  # no real specimen is as regular as a drawn one
+            detail = np.log(with_channels(photographs.draw(side, rng, 0.6), 1) + 30)
+            detail = ndimage.gaussian_filter(detail, rng.uniform(0.5, 1.8), axes=(0, 1))
+            light *= np.exp((detail - detail.mean()) * rng.uniform(-1, 1))
         return (1.05 - light.clip(0, 1) if rng.random() < 0.1 else light), False
     light = with_channels(photographs.draw(side, rng, pick(rng, {1.0: 2, 0.6: 1})), channels) / PEAK
-    if rng.random() < 0.45:
+    if rng.random() < 0.4:
         return light ** pick(rng, {1.0: 3, 2.2: 1}), True
     light = (1 - light if rng.random() < 0.5 else light) ** rng.uniform(1, 3)
     light = ndimage.gaussian_filter(light - light.min(), rng.uniform(0.8, 2.5), axes=(0, 1))

@@ -17,7 +17,7 @@ from denoise_lib.training.simulation.studio import Studio
 from denoise_lib.training.simulation.truth import Exposure
 
 SHARES = {
-    1: {"clip": 10, "filmed": 15, "living": 32, "volume": 32, "sky": 11},
+    1: {"clip": 9, "filmed": 14, "living": 36, "volume": 30, "sky": 11},
     3: {"clip": 33, "filmed": 45, "living": 15, "volume": 4, "sky": 3},
 }
 """How often each kind of series is drawn, in grey and in colour."""
@@ -55,7 +55,7 @@ def expose_series(studio: Studio, count: int, side: int, channels: int, rng: Rng
     if rng.random() < 0.2:  # the detector's own fixed pattern, which is not removed
         light = light * rng.normal(1, log_uniform(rng, 0.005, 0.06), (side, side, 1))
     light = _tall(_flickering(light, rng, 0.5 if kind == "living" else 0.15)).clip(0)
-    noise = pick(rng, {"even": 12 if kind == "volume" else 3, "counted": 9, "scanned": 1.5})
+    noise = pick(rng, {"even": 12 if kind == "volume" else 3, "counted": 9, "scanned": 2.5})
     if noise == "even":
         return detectors.add_even(light, kind == "volume", rng)
     if noise == "scanned":
