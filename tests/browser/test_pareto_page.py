@@ -23,11 +23,15 @@ def test_each_control_of_the_pareto_dashboard(open_dashboard):
     assert plot.bounding_box()["width"] * plot.bounding_box()["height"] > 1280 * 800 / 2
 
     before = plot.evaluate(CAMERA)
-    plot.hover(position={"x": 200, "y": 300})
-    page.mouse.down()
-    plot.hover(position={"x": 300, "y": 300})
-    page.mouse.up()
-    page.wait_for_function(f"([p, x]) => ({CAMERA})(p) != x", arg=[plot.element_handle(), before])
+    for _ in range(10):  # the redraw for the new window size undoes a drag that it interrupts
+        plot.hover(position={"x": 200, "y": 300})
+        page.mouse.down()
+        plot.hover(position={"x": 300, "y": 300})
+        page.mouse.up()
+        page.wait_for_timeout(300)
+        if turned := plot.evaluate(CAMERA) != before:
+            break
+    assert turned
 
     gp = table.get_by_role("row").filter(has_text="gp").filter(has_not_text="fmpgf")
     page.get_by_role("button", name="Published").click()
