@@ -101,6 +101,10 @@ MOST_FLICKER, MOST_NOISE_RATIO = 1.5, 1.35
 """The factors by which a neighbour's contrast and noise may differ. Beyond them it is another
 channel or another exposure."""
 
+UNREST = (1.1, 1.6)
+"""Planes whose cells differ by up to so many times their noise stand still; beyond, they change.
+The noise itself is known to about a tenth."""
+
 SHARED_NOISE = 0.6
 """Of the difference that independent noise gives. Resampling leaves 0.85 of it, and a frame that
 was interpolated between two others 0.25 to 0.5."""

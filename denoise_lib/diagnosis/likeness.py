@@ -24,8 +24,9 @@ from denoise_lib.diagnosis.constants import (
     QUIET_QUANTILE,
     SHARED_NOISE,
     STRUCTURE,
+    UNREST,
 )
-from denoise_lib.gaussian.sequence.motion import CELL, Flow, follow, motion, warp
+from denoise_lib.gaussian.sequence.motion import CELL, Flow, follow, leap, motion, warp
 from denoise_lib.noise.grain_model import GrainModel
 from denoise_lib.noise.spectrum import BAND_SIZES, BLOCK, band_energies
 
@@ -90,7 +91,7 @@ class Link(NamedTuple):
     def of(cls, first: Look, second: Look, flow: Flow | None = None) -> "Link":
         """Measure the motion, unless it is given, and what is left of the difference after it."""
         (one, other), (ratio, _) = side_by_side(first, second), onto(second.scale, first.scale)
-        flow = motion(one, other) if flow is None else flow
+        flow = flow_between(first, second) if flow is None else flow
         change = fine_energies(_blocks(one - warp(other[None], follow([flow])[0])[0])) / 2
         noise = np.maximum(first.noise, ratio**2 * second.noise) @ FINE
         most = np.minimum(noise, (first.fine + ratio**2 * second.fine) / 2)  # it may be clipped
@@ -179,6 +180,14 @@ def correlation(own: Floats, other: Floats, noise: Floats) -> float:
     if energy <= STRUCTURE**2 * level:
         return 1.0
     return float((energy - np.subtract(*means).var() / 2) / (energy - level))
+
+
+def flow_between(first: Look, last: Look, *halves: Flow) -> Flow:
+    """The motion from a plane to the next, or to a later one by way of two ``halves``."""
+    noise = float(first.noise.mean(axis=0) @ COARSE) / CELL**2
+    excess = compare(first, last).mismatch / noise if noise else math.inf
+    planes, unrest = side_by_side(first, last), float(np.interp(excess, UNREST, (0, 1)))
+    return leap(*planes, halves[0], halves[1], unrest) if halves else motion(*planes, unrest)
 
 
 def side_by_side(first: Look, second: Look) -> tuple[Planes, Planes]:

@@ -31,8 +31,16 @@ from denoise_lib.diagnosis.constants import (
     UNLIKELY,
 )
 from denoise_lib.diagnosis.grain import assumed_grain, channel_groups, group_blocks, is_grey, joined
-from denoise_lib.diagnosis.likeness import Link, Look, brightness, compare, fine_energies, matches
-from denoise_lib.gaussian.sequence.motion import Flow, follow, motion, warp
+from denoise_lib.diagnosis.likeness import (
+    Link,
+    Look,
+    brightness,
+    compare,
+    fine_energies,
+    flow_between,
+    matches,
+)
+from denoise_lib.gaussian.sequence.motion import Flow, follow, warp
 from denoise_lib.noise.grain_model import Grain, GrainModel
 from denoise_lib.noise.spectrum import BLOCK, cut_blocks
 
@@ -72,10 +80,7 @@ def study(runs: Sequence[Sequence[Shown]], alone: Grain) -> Series:
     step = _step(looks)
     runs = [run[first::step] for run in runs for first in range(step) if len(run) > first + step]
     looks = [run[first::step] for run in looks for first in range(step) if len(run) > first + step]
-    flows = [
-        [motion(brightness(one.levels), brightness(other.levels)) for one, other in pairwise(run)]
-        for run in runs
-    ]
+    flows = [[flow_between(*pair) for pair in pairwise(run)] for run in looks]
     near, far = [], []
     for run, seen, moves in zip(runs, looks, flows, strict=True):
         distance = min(FAR, len(run) - 1)

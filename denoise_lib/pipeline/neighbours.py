@@ -13,8 +13,8 @@ import numpy as np
 
 from denoise_lib.core.arrays import Image
 from denoise_lib.core.picture import Picture
-from denoise_lib.diagnosis.likeness import Link, Look, Match, matches, side_by_side
-from denoise_lib.gaussian.sequence.motion import STRIDES, Flow, leap, way_to
+from denoise_lib.diagnosis.likeness import Link, Look, Match, flow_between, matches
+from denoise_lib.gaussian.sequence.motion import STRIDES, Flow, way_to
 from denoise_lib.pipeline.across import plane_stride
 from denoise_lib.pipeline.pool import serial_blas
 from denoise_lib.pipeline.source import Source
@@ -164,8 +164,8 @@ class _Neighbourhood:
 
     def _flow(self, first: int, last: int) -> Flow:
         def measure() -> Flow:
-            middle, planes = (first + last) // 2, side_by_side(self._look(first), self._look(last))
-            return leap(*planes, self._flow(first, middle), self._flow(middle, last))
+            middle, ends = (first + last) // 2, (self._look(first), self._look(last))
+            return flow_between(*ends, self._flow(first, middle), self._flow(middle, last))
 
         return self._link(first).flow if last == first + 1 else self.links[first, last](measure)
 

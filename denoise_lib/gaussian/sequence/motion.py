@@ -32,9 +32,9 @@ NOISE_SCORE = 24.0
 """The score of a correction below which none of it is kept; white noise alone gives about 8. It
 rises by half with each level of the pyramid, since a false step is twice as long there."""
 
-STILL_SCORE, SPEEDS = 200.0, (0.2, 1.2)
-"""The same under a tent, until a fifth of the picture has moved by so many pixels. In a scene that
-stands still a weak correction is mostly noise, and correlated noise can score 50."""
+STILL_SCORE = 200.0
+"""The same under a tent, in a scene that stands still. There a weak correction is mostly noise, and
+correlated noise can score 50."""
 
 MOST_STEP = 1.5
 """In pixels of a pyramid's picture. Its slopes say nothing of what lies further away."""
@@ -47,10 +47,11 @@ _LANCZOS = (_WINDOWED / _WINDOWED.sum(axis=1, keepdims=True)).astype(np.float32)
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 
 
-def motion(first: Planes, second: Planes) -> Flow:
+def motion(first: Planes, second: Planes, unrest: float = 1.0) -> Flow:
     """The motion from one 2-D plane to the next; its negative is the way back.
 
     NaN counts for nothing. The planes' brightness may differ, and so may their noise.
+    ``unrest`` is how sure it is that the scene has changed, from 0 to 1.
     """
     pyramid = [_standardised(np.stack([first, second], dtype=np.float32))]
     while min(pyramid[-1].shape[1:]) >= 2 * LEAST_SIDE:
@@ -62,11 +63,11 @@ def motion(first: Planes, second: Planes) -> Flow:
         flow = 2 * _sampled(flow, *places)
         detail = _detail(pair)
         for _ in range(2):
-            flow = _corrected(flow, detail, level)
+            flow = _corrected(flow, detail, level, unrest)
     return flow
 
 
-def leap(first: Planes, last: Planes, before: Flow, after: Flow) -> Flow:
+def leap(first: Planes, last: Planes, before: Flow, after: Flow, unrest: float = 1.0) -> Flow:
     """The motion between two planes, from the flows to and from one that lies between them.
 
     Their sum is corrected on the planes themselves. A drift that the noise hides in each step
@@ -76,7 +77,7 @@ def leap(first: Planes, last: Planes, before: Flow, after: Flow) -> Flow:
     flow = _sampled(before, *(cells - after / (2 * CELL)))
     flow += _sampled(after, *(cells + before / (2 * CELL)))
     detail = _detail(_standardised(np.stack([first, last], dtype=np.float32)))
-    return _corrected(flow, detail, 0)
+    return _corrected(flow, detail, 0, unrest)
 
 
 def follow(flows: Sequence[Flow]) -> list[Flow]:
@@ -149,7 +150,7 @@ def _halved(pair: Planes) -> Planes:
     return (rows[..., ::2] + rows[..., 1::2]) * np.float32(0.25)
 
 
-def _corrected(flow: Flow, detail: Planes, level: int) -> Flow:
+def _corrected(flow: Flow, detail: Planes, level: int, unrest: float) -> Flow:
     """Add the least-squares motion under each window in turn, shrunk by the garrote."""
     moments, usual = _moments(detail, flow), NOISE_SCORE * (1 + level / 2)
     for width in WINDOWS:
@@ -160,9 +161,7 @@ def _corrected(flow: Flow, detail: Planes, level: int) -> Flow:
             means, cells = moments, min((1.5 * width) ** 2, moments[0].size)
             for _ in range(2):
                 means = ndimage.uniform_filter(means, width, axes=(1, 2))
-            speeds = np.sort(np.hypot(*flow[:, ::2, ::2]), axis=None) * 2**level
-            scores = np.log([STILL_SCORE, usual if level else usual / 2])
-            least_score = float(np.exp(np.interp(speeds[len(speeds) * 4 // 5], SPEEDS, scores)))
+            least_score = STILL_SCORE ** (1 - unrest) * (usual if level else usual / 2) ** unrest
         step = _step(means, cells * CELL**2 / least_score)
         flow = flow + step
         slopes = moments[[[0, 1], [1, 2]], ...]

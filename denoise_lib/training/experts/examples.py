@@ -7,13 +7,13 @@ import numpy as np
 from scipy import ndimage
 
 from denoise_lib.core.arrays import Planes
-from denoise_lib.diagnosis.likeness import Look, compare, side_by_side
+from denoise_lib.diagnosis.likeness import Look, compare, flow_between
 from denoise_lib.diagnosis.series import LEVELS
 from denoise_lib.gaussian.coupled.model import Weights, conditions
 from denoise_lib.gaussian.coupled.neighbours import as_members
 from denoise_lib.gaussian.coupled.stabiliser import Stabiliser
 from denoise_lib.gaussian.sequence.members import REACH, Neighbour
-from denoise_lib.gaussian.sequence.motion import Flow, leap, motion, way_to
+from denoise_lib.gaussian.sequence.motion import Flow, way_to
 from denoise_lib.noise.curve import Curve
 from denoise_lib.noise.detectors import Rng
 from denoise_lib.noise.grain_model import GrainModel
@@ -122,12 +122,9 @@ class Aligner:
 
     def _flow(self, first: int, last: int) -> Flow:
         if (first, last) not in self.flows:
-            middle, planes = (first + last) // 2, side_by_side(self.looks[first], self.looks[last])
-            self.flows[first, last] = (
-                motion(*planes)
-                if last == first + 1
-                else leap(*planes, self._flow(first, middle), self._flow(middle, last))
-            )
+            middle = (first + last) // 2
+            halves = [self._flow(first, middle), self._flow(middle, last)] if middle > first else []
+            self.flows[first, last] = flow_between(self.looks[first], self.looks[last], *halves)
         return self.flows[first, last]
 
 

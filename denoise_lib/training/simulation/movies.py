@@ -189,7 +189,7 @@ def _events(count: int, side: int, rng: Rng) -> Values:
 
 def _volume(count: int, side: int, rng: Rng) -> Values:
     """Slices through folded layers of tissue, or through tubes, sheets and blobs."""
-    step, size = log_uniform(rng, 0.5, 2.5), log_uniform(rng, 6, 40)
+    step, size = log_uniform(rng, 0.7, 2.5), log_uniform(rng, 6, 40)
     depth = fft.next_fast_len(count + 4)
     axes = np.ix_(fft.fftfreq(depth) / step, fft.fftfreq(side), fft.rfftfreq(side))
     squared = sum(axis**2 for axis in axes).astype(np.float32)  # type: ignore[union-attr]
@@ -203,8 +203,10 @@ def _volume(count: int, side: int, rng: Rng) -> Values:
     shape, fine = field(size, rng.uniform(3.5, 8)), field(size / rng.uniform(1, 4), 3)
     kind = pick(rng, {"layers": 6, "tubes": 1.5, "sheets": 1, "blobs": 1.5})
     if kind == "layers":
+        if rng.random() < 0.6:  # folded, so that they lie on both sides of thin clefts
+            shape = np.abs(field(size * 1.5, rng.uniform(4, 7))) * rng.uniform(2, 5) - 1.3
         edges = np.sort(rng.normal(0, 0.9, rng.integers(2, 7)))
-        knots = np.sort((edges[:, None] + np.array([-1, 1]) * log_uniform(rng, 0.03, 0.4)).ravel())
+        knots = np.sort((edges[:, None] + np.array([-1, 1]) * log_uniform(rng, 0.05, 0.6)).ravel())
         tones = rng.random(len(edges) + 1)
         tones = np.sort(tones) if rng.random() < 0.5 else tones
         light = np.interp(shape, knots, tones.repeat(2)[1:-1]) * log_uniform(rng, 0.35, 1)
@@ -213,6 +215,6 @@ def _volume(count: int, side: int, rng: Rng) -> Values:
     else:
         squares = shape**2 + (field(size, 6) ** 2 if kind == "tubes" else 0)
         light = np.exp(-np.minimum(squares * log_uniform(rng, 3, 40), 30))
-    light = light * np.exp(fine * log_uniform(rng, 0.02, 0.3))
-    blur = rng.uniform(0.3, 1.1 if kind == "layers" else 2)
-    return ndimage.gaussian_filter(light, (blur * log_uniform(rng, 1, 2) / step, blur, blur))
+    light = light * np.exp(fine * log_uniform(rng, 0.02, 0.2))
+    blur = rng.uniform(0.3, 0.9 if kind == "layers" else 2)
+    return ndimage.gaussian_filter(light, (blur * log_uniform(rng, 0.7, 2) / step, blur, blur))
