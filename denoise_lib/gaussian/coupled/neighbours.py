@@ -143,7 +143,8 @@ def _flicker(
     """The part of ``difference`` that a change of gain and of light explains, under each tent.
 
     All are in units of the noise, whose coarse bands have ``coarse`` times the energy of white
-    noise, and ``levels`` are above ``ground``. The light goes to each pixel in proportion to its variance.
+    noise, and ``levels`` are above ``ground``. The light goes to each pixel in proportion to its
+    variance.
     """
     rows, columns = (tents(length) for length in levels.shape[1:])
     area = rows @ believed @ columns.T + np.float32(1e-3)

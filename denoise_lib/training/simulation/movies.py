@@ -189,15 +189,17 @@ def _events(count: int, side: int, rng: Rng) -> Values:
 
 def _volume(count: int, side: int, rng: Rng) -> Values:
     """Slices through folded layers of tissue, or through tubes, sheets and blobs."""
-    step, size = log_uniform(rng, 0.7, 2.5), log_uniform(rng, 6, 40)
-    depth = fft.next_fast_len(count + 4)
-    axes = np.ix_(fft.fftfreq(depth) / step, fft.fftfreq(side), fft.rfftfreq(side))
-    squared = sum(axis**2 for axis in axes).astype(np.float32)  # type: ignore[union-attr]
+    step, size = log_uniform(rng, 0.4, 2.2), log_uniform(rng, 6, 40)
+    squared = np.add.outer(fft.fftfreq(side) ** 2, fft.rfftfreq(side) ** 2)
 
     def field(size: float, steepness: float) -> Values:
-        waves = rng.standard_normal((*squared.shape, 2), np.float32).view(np.complex64)[..., 0]
-        waves *= (1 + squared * np.float32(2 * size) ** 2) ** np.float32(-steepness / 2)
-        values = fft.irfftn(waves, (depth, side, side))[:count]
+        """Each wave draws its frequency in depth: on a grid of a few slices, most would have 0."""
+        spread, freedom = 1 + squared * (2 * size) ** 2, 2 * steepness - 1
+        along = rng.standard_t(freedom, spread.shape) * np.sqrt(spread / freedom) / (2 * size)
+        waves = np.empty((count, *spread.shape), np.complex64)
+        waves[0] = rng.standard_normal((*spread.shape, 2)) @ [1, 1j] * spread ** (-freedom / 4)
+        waves[1:] = np.exp(2j * np.pi * step * along)
+        values = fft.irfft2(waves.cumprod(axis=0), (side, side))
         return (values - values.mean()) / values.std()
 
     shape, fine = field(size, rng.uniform(3.5, 8)), field(size / rng.uniform(1, 4), 3)
