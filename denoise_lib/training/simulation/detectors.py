@@ -10,6 +10,7 @@ from denoise_lib.noise.detectors import (
     CorrelatedNoise,
     Effect,
     PhotonNoise,
+    ResampledNoise,
     Rng,
     SmearedNoise,
     SpeckleNoise,
@@ -182,7 +183,10 @@ def lit(light: Values, sharp: bool, rng: Rng, spiky: bool = False) -> Values:
     return photons * max(1, 0.02 / (photons.mean() + 1e-9)) + 1e-6
 
 
-def _spread(how: str, model: Effect, rng: Rng) -> CorrelatedNoise | SmearedNoise:
+def _spread(how: str, model: Effect, rng: Rng) -> CorrelatedNoise | ResampledNoise | SmearedNoise:
+    if how == "blurred" and rng.random() < 0.4:  # as in one colour of a colour camera
+        factor = pick(rng, {2.0: 1, rng.uniform(1.2, 2.4): 1})
+        return ResampledNoise(model, factor, "bicubic" if rng.random() < 0.7 else "bilinear")
     if how == "blurred":
         return CorrelatedNoise(model, rng.uniform(0.36, 1.2))
     return SmearedNoise(model, rng.uniform(0.08, 0.6), "rows" if rng.random() < 0.7 else "columns")
