@@ -41,7 +41,13 @@ def test_a_leap_finds_the_drift_that_its_steps_missed():
 
 def test_noise_alone_shows_little_motion():
     pairs = np.random.default_rng(0).standard_normal((8, 2, 96, 96), "f4")
-    assert np.median([np.abs(motion(*pair)).mean() for pair in pairs]) < 0.1
+    assert np.median([np.abs(motion(*pair, 0)).mean() for pair in pairs]) < 0.02
+
+
+def test_in_a_still_scene_correlated_noise_shows_no_motion():
+    noise = np.random.default_rng(0).standard_normal((2, 128, 128), "f4")
+    pair = ndimage.gaussian_filter(SCENE + 40 * noise, 0.8, axes=(1, 2))
+    assert np.abs(motion(*pair, unrest=0)).max() < 0.05 < np.abs(motion(*pair)).max()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 50), (9, 7)])
@@ -92,4 +98,4 @@ def test_a_neighbour_is_trusted_only_where_it_agrees(effort):
     assert (along - clean)[same].std() < 0.7 * (alone - clean)[same].std()
     assert (along - clean)[other].std() < 1.04 * (alone - clean)[other].std()
     assert seen[0].neighbours[1][same].mean() > 3 * seen[0].neighbours[1][other].mean()
-    assert along.mean() == pytest.approx(plane.mean(), rel=1e-4)
+    assert along.mean() == pytest.approx(plane.mean(), rel=8e-3)

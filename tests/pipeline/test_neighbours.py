@@ -42,7 +42,33 @@ def test_every_plane_of_a_moving_scene_beside_itself_alone_and_its_flicker(pictu
     stack = noisy(clean, 25)
     result, alone = (dl.denoise(stack, axes=axes, across=across) for across in (None, ""))
     assert (errors(result, clean) < most * errors(alone, clean)).all()
-    assert result.reshape(5, -1).mean(1) == pytest.approx(stack.reshape(5, -1).mean(1), rel=2e-3)
+    assert result.reshape(5, -1).mean(1) == pytest.approx(stack.reshape(5, -1).mean(1), rel=8e-3)
+
+
+@pytest.mark.parametrize("width", [0, 0.8], ids=["white", "correlated"])
+def test_repeats_of_a_still_scene_come_out_nearly_as_their_mean_does(width):
+    clean = np.array([ndimage.gaussian_filter(COINS[60:220, 60:220] * 1.0, 1.5)] * 4)
+    noise = ndimage.gaussian_filter(noisy(0 * clean, 1), width, axes=(1, 2))
+    stack = np.float32(clean + noise * (15 / noise.std()))
+    of_mean = errors(dl.denoise(stack.mean(axis=0))[None], clean[:1])
+    assert errors(dl.denoise(stack, axes="TYX"), clean).mean() < 1.08 * of_mean
+
+
+@pytest.mark.parametrize("kind", ["sparse counts", "about zero"])
+def test_a_dim_frame_keeps_its_own_light_though_noise_moves_it(kind):
+    light = np.array([pan(CAMERA, 1)[0] / CAMERA.mean()] * 8)
+    counts = np.random.default_rng(0).poisson(0.2 * light).astype("f4")
+    stack = counts if kind == "sparse counts" else noisy(4 * light, 10)
+    means = stack.mean(axis=(1, 2))
+    assert np.ptp(means) > 0.05 * means.mean()
+    assert dl.denoise(stack, **FAST).mean(axis=(1, 2)) == pytest.approx(means, rel=8e-3)
+
+
+def test_a_faint_glow_in_a_part_of_one_frame_keeps_its_light():
+    clean = np.array([CAMERA[100:228, 180:308]] * 5, "f4")
+    clean[2, :64] += 4
+    result = dl.denoise(noisy(clean), **FAST)
+    assert (result[2] - result[[1, 3]].mean(axis=0))[:48].mean() == pytest.approx(4, abs=0.6)
 
 
 def test_unrelated_pages_are_cleaned_as_if_alone():

@@ -23,7 +23,7 @@ from denoise_lib.noise.spectrum import from_opponent
 from denoise_lib.training.experts.examples import example
 from denoise_lib.training.experts.starts import narrowed
 from denoise_lib.training.gauge.cases import Case, case
-from denoise_lib.training.simulation.movies import expose_series
+from denoise_lib.training.simulation.movies import _volume, expose_series
 from denoise_lib.training.simulation.photographs import Photographs
 from denoise_lib.training.simulation.studio import SIMULATED, Studio
 
@@ -118,6 +118,13 @@ def test_the_planes_of_a_series_have_the_stated_noise_and_do_not_share_it(channe
         sizes.append(noise.std() / made.grain.sigma)
         shared.append(np.corrcoef(noise[0, 0], noise[0, 1])[0, 1])
     assert np.median(sizes) == pytest.approx(1, abs=0.08) and abs(np.median(shared)) < 0.05
+
+
+def test_a_few_slices_of_a_volume_change_about_as_fast_in_depth_as_across():
+    rng = np.random.default_rng(0)
+    volumes = [_volume(6, 64, rng) for _ in range(30)]
+    ratios = [np.diff(each, axis=0).std() / np.diff(each, axis=1).std() for each in volumes]
+    assert np.quantile(ratios, 0.1) > 0.25 and 0.5 < np.median(ratios) < 1.5
 
 
 def test_the_written_out_gradient_is_that_of_plain_torch():

@@ -28,12 +28,14 @@ def keep_light(
     grain: GrainModel,
     trust: Planes | None,
     towards_others: Planes | None = None,
+    black: float = 0.0,
 ) -> Planes:
     """``cleaned`` with the local sums of ``noisy``, over the samples that are trusted.
 
     What is missing goes to each pixel in proportion to its variance, which is the likeliest
     correction, and spares a dim region the errors of a bright one beside it.
-    ``towards_others`` leads from ``noisy`` to its mean with any neighbouring planes.
+    ``towards_others`` leads from ``noisy`` to its mean with any neighbouring planes, and ``black``
+    is the level of no light.
     """
     rows, columns = (tents(length) for length in noisy.shape[1:])
     if grain.is_plain and trust is None and towards_others is None:
@@ -44,7 +46,11 @@ def keep_light(
     believed = np.ones((), np.float32) if trust is None else trust
     spared: Planes | float = 0.0
     if towards_others is not None:
-        terms = (towards_others, noisy, shares * grain.sigma**2 * coarse_energy(grain))
+        terms = (
+            towards_others,
+            noisy - np.float32(black),
+            shares * grain.sigma**2 * coarse_energy(grain),
+        )
         spared = doubtful(*(rows @ (believed * each) @ columns.T for each in terms))
     for _ in range(1 if ends == UNCLIPPED else 3):  # nothing can be taken from a pixel at an end
         cleaned = cleaned.clip(*ends)

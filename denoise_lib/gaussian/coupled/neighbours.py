@@ -65,7 +65,11 @@ class Weighed(NamedTuple):
 
 
 def as_members(
-    noisy: Planes, neighbours: Sequence[Neighbour], scale: Stabiliser, trust: Planes | None
+    noisy: Planes,
+    neighbours: Sequence[Neighbour],
+    scale: Stabiliser,
+    trust: Planes | None,
+    black: float = 0.0,
 ) -> Members:
     """Members are given the plane's local light and contrast: flicker and bleaching are signal."""
     differences, counts = gathered(noisy, neighbours)
@@ -76,8 +80,11 @@ def as_members(
         deviation = np.sqrt(scale.curve.variance(levels), dtype=np.float32)
     variance = (deviation / np.float32(scale.grain.sigma)) ** 2 + np.float32(1e-3)
     deviation = deviation * scale.units[:, None, None]
-    ground = noisy.mean(axis=(1, 2), keepdims=True) / np.float32(scale.grain.sigma)
-    levels = noisy / np.float32(scale.grain.sigma) - ground
+    centre = noisy.mean(axis=(1, 2), keepdims=True)
+    levels, ground = (
+        each / np.float32(scale.grain.sigma)
+        for each in (noisy - centre, centre - np.float32(black))
+    )
     coarse = coarse_energy(scale.grain)
     for difference, count in zip(differences, counts, strict=True):
         if count.any():

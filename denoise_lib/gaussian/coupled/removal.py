@@ -49,12 +49,14 @@ def remove_grain(
     trust: Trust | None = None,
     record: list[Any] | None = None,
     neighbours: Sequence[Neighbour] = (),
+    black: float = 0.0,
 ) -> Planes:
     """``planes`` without the grain that ``grains`` describe, times ``strength``.
 
     A distrusted sample should hold a rough guess, which is only where the estimate starts.
     With a ``record``, each grain appends its ``Trace``. ``neighbours`` are used by
     ``SeriesExperts`` alone; their noise must be like that of ``planes``, and independent of it.
+    The plane's light, which they may hardly change, is counted from the level ``black``.
     """
     cleaned = planes.copy()
     for grain in grains:
@@ -63,7 +65,7 @@ def remove_grain(
         samples, scale = believed.samples if believed else None, Stabiliser(grain, strength)
         members, aligned = None, [n._replace(planes=grain.select(n.planes)) for n in neighbours]
         if isinstance(model, SeriesExperts):
-            members = as_members(own, aligned, scale, samples)
+            members = as_members(own, aligned, scale, samples, black)
         recorder = None if record is None else Recorder(stages_of(model), scale, own)
         count = views(stages_of(model), effort)
         estimates, agreements = zip(
@@ -74,7 +76,7 @@ def remove_grain(
             strict=True,
         )
         estimate = estimates[0] if count == 1 else np.mean(estimates, axis=0)
-        result = _finished(own, estimate, scale, strength, samples, members)
+        result = _finished(own, estimate, scale, strength, samples, members, black)
         if record is not None and recorder:
             for each in aligned if members else ():
                 valid = np.isfinite(each.planes).all(axis=0)
@@ -137,6 +139,7 @@ def _finished(
     strength: float,
     trust: Planes | None,
     members: Members | None,
+    black: float,
 ) -> Planes:
     """A stabilised estimate as levels, with all that the experts should not have taken put back."""
     grain, start = scale.grain, scale.stabilise(noisy)
@@ -144,7 +147,9 @@ def _finished(
     result = scale.restore(start + (estimate - start).clip(-most, most))
     if grain.developed:  # there the experts have learnt how far the mean was moved
         return result
-    result = keep_light(noisy, result, grain, trust, members.towards_mean if members else None)
+    result = keep_light(
+        noisy, result, grain, trust, members.towards_mean if members else None, black
+    )
     if not grain.unclips:
         return result
     result = unclipped(result, grain.sigma, grain.ends)

@@ -88,6 +88,7 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
     if not grains:
         return []
     distrusted = request.channel.impulses.density if prepare else 0.0
+    black = max(-request.channel.scale.low / request.channel.scale.unit, 0.0)
 
     strongest = max(grains, key=lambda grain: grain.sigma)
     line = request.line if request.line and request.line.reach else None
@@ -103,7 +104,7 @@ def grain_steps(request: Request, prepare: Prepare | None = None) -> list[Step]:
             trust = Trust(tile.valid * (trust.samples if trust else np.float32(1)), distrusted)
         models, strength = together if tile.neighbours else experts, request.strength
         return remove_grain(
-            planes, grains, models, effort, strength, trust, tile.record, tile.neighbours
+            planes, grains, models, effort, strength, trust, tile.record, tile.neighbours, black
         )
 
     explanation = _explain(request, strongest, stages_of(together(strongest)))
