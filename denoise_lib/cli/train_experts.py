@@ -3,7 +3,7 @@
 import math
 import time
 from contextlib import ExitStack
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +11,8 @@ import typer
 
 from denoise_lib.cli.console import progress_bar, say
 from denoise_lib.cli.options import Data, Output, Overwrite, claim_output, with_settings
-from denoise_lib.core.errors import InputError, UnavailableError
+from denoise_lib.core.errors import InputError
+from denoise_lib.training.needs import need_torch
 
 if TYPE_CHECKING:
     from denoise_lib.training.simulation.studio import Studio
@@ -76,7 +77,7 @@ def experts(
 
     It uses a GPU if torch has one. The output is saved as training goes.
     """
-    _need_torch()
+    need_torch()
     import numpy as np
 
     from denoise_lib.diagnosis.grain import assumed_grain
@@ -111,14 +112,16 @@ def experts(
         if alone.channels < channels:
             alone, along = starts.coloured(alone, alone.filters.shape[1] * 3 // 2, rng), None
     alone = starts.suited(alone, purpose)
-    if width and width < alone.filters.shape[1]:
-        alone, along = starts.narrowed(alone, width), None
     if series and not along:
         along = (
             starts.coloured_series(shipped_series(1), alone)
             if colour
             else starts.for_series(alone, rng)
         )
+    if width and series and along:
+        along = replace(along, experts=starts.narrowed(along.experts, width))
+    elif width:
+        alone = starts.narrowed(alone, width)
     model = along if series and along else alone
     studio, source = _studio(images, shots if detector else ["none"], data, clips)
     began = time.monotonic()
@@ -190,7 +193,7 @@ def gauge(
     overwrite: Overwrite = False,
 ) -> None:
     """Train the gauge, the noise classifier behind the diagnosis. Needs torch."""
-    _need_torch()
+    need_torch()
     import numpy as np
 
     from denoise_lib.diagnosis.gauge_file import write_gauge
@@ -211,11 +214,6 @@ def gauge(
     used = f"{steps} steps on {cases} crops"
     write_gauge(output, fitted, Provenance(data=source, seed=seed, budget=used))
     say(f"Wrote {output}, after {used}.")
-
-
-def _need_torch() -> None:
-    if find_spec("torch") is None:
-        raise UnavailableError("Training needs torch: pip install 'denoise-lab[train]'.")
 
 
 def _studio(

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from importlib.util import find_spec
 from itertools import chain, zip_longest
 from numbers import Real
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoise_lib.core.errors import InputError, UnavailableError
+from denoise_lib.core.errors import InputError
 from denoise_lib.core.progress import Progress, silent
 from denoise_lib.core.stack import Stack
 from denoise_lib.files.experts import experts_for, shipped_series
@@ -22,6 +21,7 @@ from denoise_lib.pipeline.adapted import Adapted
 from denoise_lib.pipeline.job import Job
 from denoise_lib.pipeline.squares import squares
 from denoise_lib.training.experts.lessons import Square, gain, lesson
+from denoise_lib.training.needs import need_torch
 
 M = TypeVar("M", Experts, SeriesExperts)
 
@@ -85,8 +85,7 @@ def adapt_jobs(jobs: Callable[[], Sequence[Job]], minutes: float, progress: Prog
     """``adapt``, on several images of one instrument. Opening them counts towards the time."""
     if not (isinstance(minutes, Real) and 0 < minutes <= MOST_MINUTES):
         raise InputError(f"minutes is a number above 0 and up to {MOST_MINUTES}, not {minutes!r}.")
-    if find_spec("torch") is None:
-        raise UnavailableError("Adapting needs torch: pip install 'denoise-lab[train]'.")
+    need_torch("Adapting")
     clock, rng = _Clock(60 * minutes, progress), np.random.default_rng(SEED)
     opened = jobs()
     taught, held_out = _gather(opened, clock, rng)

@@ -185,6 +185,13 @@ def test_the_command_goes_on_from_the_shipped_model(tmp_path, purpose):
     assert record.budget.endswith(past.budget) and "1 pictures" in record.data
 
 
+@pytest.mark.parametrize(("purpose", "widths"), [("detector", [40, 64]), ("series", [64, 40])])
+def test_only_the_experts_that_are_trained_are_narrowed(tmp_path, purpose, widths):
+    words = ("experts", f"--{purpose}", "--start", "shipped", "--width", 40, "--minutes", 0.01)
+    (alone, along), _ = read_models(train(tmp_path, *words))
+    assert [each.filters.shape[1] for each in (alone, along.experts)] == widths
+
+
 def test_a_gauge_learns_from_a_few_cases(tmp_path):
     gauge, _ = read_gauge(train(tmp_path, "gauge", "--cases", 200))
     rng = np.random.default_rng(9)

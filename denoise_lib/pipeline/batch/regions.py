@@ -23,7 +23,7 @@ from denoise_lib.files.formats.zarr_blocks import Region
 from denoise_lib.files.images import ImageFile
 from denoise_lib.files.journal import Entry, key_of
 from denoise_lib.pipeline.batch.crew import Parcel
-from denoise_lib.pipeline.batch.file_job import Account, account_of, series_job
+from denoise_lib.pipeline.batch.file_job import Account, account_of, series_plan
 from denoise_lib.pipeline.checks import Audit, Sums
 from denoise_lib.pipeline.frames import changed_samples, restore_frames
 from denoise_lib.pipeline.recipe import Recipe
@@ -62,7 +62,7 @@ def plan(
     file: ImageFile, outer: Window, stated: dict[str, Any], recipe: Recipe, progress: Progress
 ) -> tuple[Account, Parcel]:
     """Measure ``file``, which is that window of a series. The parcel holds a ``Planned``."""
-    plan = series_job(file, progress, **stated).plan(**recipe.plan_arguments())
+    plan = series_plan(file, recipe, progress, **stated)
     audit = Audit(plan, recipe.method)
     planned = Planned(plan.job.source, plan.treatments, audit, outer, recipe.threads)
     return account_of(file, plan), Parcel(planned)

@@ -45,7 +45,7 @@ def with_stages(model: Experts, stages: Sequence[int]) -> Experts:
 
 
 def narrowed(model: Experts, experts: int) -> Experts:
-    """``model`` with only so many experts in each stage: those that move the estimate most."""
+    """``model`` with at most so many experts in each stage: those that move the estimate most."""
     (stages, old), context = model.filters.shape[:2], model.mixing.shape[1]
     inward = np.linalg.norm(np.dstack([model.filters, model.residual_filters]), axis=2)
     strengths = inward * np.linalg.norm(model.output_filters, axis=2)
