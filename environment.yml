@@ -11,7 +11,7 @@ dependencies:
   - dask-core>=2025.1
   - deap>=1.4
   - distributed>=2025.1
-  - filelock>=4.7
+  - filelock>=4.1
   - imagecodecs>=2026.3
   - ipykernel>=7.3
   - ipython>=8.26
