@@ -139,6 +139,8 @@ def series_fmd(cases: Cases) -> Passages:
 def series_calcium(cases: Cases) -> Passages:
     table = means(cases, "image", "over_best_blur")
     yield "3-D blur | {:+.2f} / {:+.2f} | {:+.2f} / {:+.2f} |", *table[ALONE.label], *table.auto
+    scanned = means(cases, "image", "over_blur_on_scanned_lines")
+    yield "on its other rows we lead by {:+.2f}", scanned.auto.iloc[1]
 
 
 def series_events(cases: Cases) -> Passages:
