@@ -25,7 +25,7 @@ LEAST_SIDE = 12
 STRIDES = (1, 2, 4, 8)
 """The motion is measured between planes that are so far apart. Any other is a sum of those."""
 
-WINDOWS = (None, 11, 5)
+WINDOWS = (None, 7, 3)
 """In cells. Motion is fitted over the whole picture, and then under tents of these widths."""
 
 NOISE_SCORE = 24.0
