@@ -162,12 +162,12 @@ def even(photographs: Photographs, side: int, channels: int, rng: Rng) -> Exposu
     return add_even(*scene(photographs, side, channels, rng), rng)
 
 
-def add_even(light: Values, sharp: bool, rng: Rng) -> Exposure:
+def add_even(light: Values, sharp: bool, rng: Rng, sigma: float | None = None) -> Exposure:
     """Gaussian noise that is the same at every level: white, smeared or blurred."""
     clean, spread = PEAK * light, pick(rng, {"none": 4, "smeared": 2, "blurred": 4})
     model = GaussianNoise(1) if spread == "none" else _spread(spread, GaussianNoise(1), rng)
     noise = model.apply(0 * clean, rng)
-    sigma = log_uniform(rng, 4 if sharp else 1.6, 150 if rng.random() < 0.3 else 50)
+    sigma = sigma or log_uniform(rng, 4 if sharp else 1.6, 150 if rng.random() < 0.3 else 50)
     noisy = clean + noise * (sigma / noise.std())
     law = quadratic(clean, 0, (sigma**2, 0, 0)), np.ones(light.shape[2])
     noisy = np.rint(noisy) if rng.random() < 0.6 else noisy

@@ -17,7 +17,7 @@ from denoise_lib.training.simulation.studio import Studio
 from denoise_lib.training.simulation.truth import Exposure
 
 SHARES = {
-    1: {"clip": 9, "filmed": 14, "living": 36, "volume": 30, "sky": 11},
+    1: {"clip": 7, "filmed": 11, "living": 37, "volume": 25, "sky": 20},
     3: {"clip": 33, "filmed": 45, "living": 15, "volume": 4, "sky": 3},
 }
 """How often each kind of series is drawn, in grey and in colour."""
@@ -31,7 +31,10 @@ def expose_series(studio: Studio, count: int, side: int, channels: int, rng: Rng
     if kind == "sky":
         stars = sky(side + 2 * MARGIN, rng)[..., None] * rng.uniform(0.6, 1, channels)
         stars = _moved(stars, count, rng, log_uniform(rng, 0.01, 0.5) * (rng.random() < 0.4))
-        stars = stars * log_uniform(rng, 0.3, 5) + _events(count, side, rng) * 10
+        stars = stars * log_uniform(rng, 0.3, 3) + _events(count, side, rng) * 10
+        if rng.random() < 0.5:  # a bright sky, or one that was subtracted, has even noise
+            sigma = log_uniform(rng, 2, 30)
+            return detectors.add_even(_tall(stars + 10) * (sigma / PEAK), False, rng, sigma)
         background = log_uniform(rng, 3, 3000)
         return detectors.count(_tall(background + stars.clip(0) * background**0.5), False, rng)
     if kind in ("clip", "filmed"):
@@ -120,10 +123,10 @@ def _filmed(studio: Studio, count: int, side: int, channels: int, rng: Rng) -> V
 def _living(studio: Studio, count: int, side: int, channels: int, rng: Rng) -> Values:
     """Specimens that stand, drift or creep, and fade in and out as with focus or wavelength."""
     light = np.zeros((count, side, side, channels))
-    changes = rng.random() < 0.45
+    changes = rng.random() < 0.3
     for _ in range(rng.integers(2, 4) if changes else 1):
         layer, _ = detectors.scene(studio.photographs, side + 2 * MARGIN, channels, rng)
-        speed = log_uniform(rng, 0.03, 2.5) * (rng.random() < 0.4)
+        speed = log_uniform(rng, 0.03, 2.5) * (rng.random() < 0.3)
         moved = _moved(layer, count, rng, speed)
         if changes:
             span = log_uniform(rng, 1.5, 30)
