@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from denoise_lib.gaussian.coupled.model import EXITS, Experts, SeriesExperts
 from denoise_lib.training.experts.fused_stage import FusedStage
@@ -40,6 +41,10 @@ Neighbouring planes leave less, so there it is a third of this."""
 EVEN_SHARE = 0.3
 """Of the loss, for the error in units of the local noise, which keeps dim regions in view."""
 
+FAINT, LOST_LIGHT = 0.1, 1.6
+"""In deviations, and as a factor. The best guess dims a point that it is unsure of. So in a series,
+where the ground is flat to within the first, light that a point loses costs the second."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -65,14 +70,25 @@ def budget(minutes: float, wall_minutes: float) -> Callable[[], float]:
 def log_error(exits: Exits, batch: Batch) -> Tensor:
     """The log of each crop's squared error, in linear light, so that the mean is the best guess."""
     floor, total = ERROR_FLOOR / (3 if "counts" in batch else 1), []
+    points = _points_of_light(batch) if "counts" in batch else None
     for (levels, deviation), share in zip(exits, EXIT_WEIGHTS[-len(exits) :], strict=True):
         squares = (levels - batch["clean"]).square()
+        if points is not None:
+            squares = torch.where(points & (levels < batch["clean"]), LOST_LIGHT * squares, squares)
         plain, even = (
             ((squares * w).mean((0, 1, 2)) / (batch["variance"] * w).mean((0, 1, 2)) + floor).log()
             for w in (1.0, deviation.detach() ** -2)
         )
         total.append(share * plain.lerp(even, EVEN_SHARE).mean())
     return torch.stack(total).sum()
+
+
+def _points_of_light(batch: Batch) -> Tensor:
+    """Where the truth rises over its ground, in the crops that are mostly flat."""
+    clean = batch["clean"].movedim(-1, 0)
+    ground = functional.avg_pool2d(clean, 15, 1, 7, count_include_pad=False)
+    rise = (clean - ground).movedim(0, -1) / (batch["variance"].sqrt() + 1e-12)
+    return (rise > FAINT) & ((rise.abs() < 2 * FAINT).float().mean((0, 1, 2)) > 0.7)
 
 
 def train_experts(
