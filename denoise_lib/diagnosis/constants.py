@@ -102,8 +102,8 @@ MOST_FLICKER, MOST_NOISE_RATIO = 1.5, 1.35
 channel or another exposure."""
 
 UNREST = (1.1, 1.6)
-"""Planes whose cells differ by up to so many times their noise stand still; beyond, they change.
-The noise itself is known to about a tenth."""
+"""Planes whose cells differ by up to so many times their noise stand still; from the second
+figure on, they surely change. The noise itself is known to about a tenth."""
 
 SHARED_NOISE = 0.6
 """Of the difference that independent noise gives. Resampling leaves 0.85 of it, and a frame that

@@ -20,7 +20,7 @@ def over_best_blur(outcome: Outcome) -> float:
 
 def over_blur_on_scanned_lines(outcome: Outcome) -> float:
     """The same without the rows of zeros, which the microscope dropped."""
-    return _lead(outcome, outcome.noisy.any(axis=2))
+    return _lead(outcome, np.asarray(outcome.noisy.any(axis=2)))
 
 
 def _lead(outcome: Outcome, rows: Mask) -> float:

@@ -64,7 +64,8 @@ def keep_light(
 def doubtful(change: Planes, light: Planes, variance: Planes) -> Planes:
     """The part of a change of light that is taken for noise. All three are sums under tents."""
     slack = np.minimum(SLACK * np.sqrt(variance), MOST_SLACK * np.abs(light))
-    return change * (slack / np.maximum(np.abs(change), slack + np.float32(1e-9))) ** 2
+    share = slack / np.maximum(np.abs(change), slack + np.float32(1e-9))
+    return np.multiply(change, share**2, dtype=np.float32)
 
 
 def coarse_energy(grain: GrainModel) -> float:

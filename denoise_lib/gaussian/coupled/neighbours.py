@@ -163,10 +163,10 @@ def _flicker(
     contrast = np.abs(square - level**2) + room + np.float32(1e-6)
     gain = (product - level * change) / contrast
     score = gain**2 * contrast * area / (coarse * room + np.float32(1e-6))
-    gain = (gain * (1 - LEAST_GAIN_SCORE / score.clip(LEAST_GAIN_SCORE))).clip(
-        -MOST_GAIN, MOST_GAIN
-    )
-    change -= doubtful(change * area, (level + ground) * area, coarse * room * area) / area
+    gain *= 1 - LEAST_GAIN_SCORE / score.clip(LEAST_GAIN_SCORE)
+    gain = gain.clip(-MOST_GAIN, MOST_GAIN)
+    sums: list[Any] = [each * area for each in (change, level + ground, coarse * room)]
+    change -= doubtful(*sums) / area
     slope, intercept, lift = (
         rows.T @ each @ columns for each in (gain, gain * level, change / (room + np.float32(1e-6)))
     )
