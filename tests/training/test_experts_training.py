@@ -193,9 +193,9 @@ def test_only_the_experts_that_are_trained_are_narrowed(tmp_path, purpose, width
 
 
 def test_a_gauge_learns_from_a_few_cases(tmp_path):
-    gauge, _ = read_gauge(train(tmp_path, "gauge", "--cases", 200))
+    gauge, _ = read_gauge(train(tmp_path, "gauge", "--cases", 400))
     rng = np.random.default_rng(9)
-    tables = [case(STUDIO.expose({kind: 1}, 96, 1, rng)) for kind in ("counted", "clean") * 10]
+    tables = [case(STUDIO.expose({kind: 1}, 96, 1, rng)) for kind in ("counted", "clean") * 40]
     noisy, clean = (
         [read_blocks(gauge, each.table.astype("f4")).odds[0] for each in tables[n::2] if each]
         for n in (0, 1)
