@@ -98,4 +98,4 @@ def test_a_neighbour_is_trusted_only_where_it_agrees(effort):
     assert (along - clean)[same].std() < 0.7 * (alone - clean)[same].std()
     assert (along - clean)[other].std() < 1.04 * (alone - clean)[other].std()
     assert seen[0].neighbours[1][same].mean() > 3 * seen[0].neighbours[1][other].mean()
-    assert along.mean() == pytest.approx(plane.mean(), rel=8e-3)
+    assert along.mean() == pytest.approx(plane.mean(), rel=3e-4)

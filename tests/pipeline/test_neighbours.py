@@ -42,7 +42,7 @@ def test_every_plane_of_a_moving_scene_beside_itself_alone_and_its_flicker(pictu
     stack = noisy(clean, 25)
     result, alone = (dl.denoise(stack, axes=axes, across=across) for across in (None, ""))
     assert (errors(result, clean) < most * errors(alone, clean)).all()
-    assert result.reshape(5, -1).mean(1) == pytest.approx(stack.reshape(5, -1).mean(1), rel=8e-3)
+    assert result.reshape(5, -1).mean(1) == pytest.approx(stack.reshape(5, -1).mean(1), rel=3e-3)
 
 
 @pytest.mark.parametrize("width", [0, 0.8], ids=["white", "correlated"])
